@@ -1,0 +1,1 @@
+"""From a little labelled audio to a large corpus: bank, generator and mixer."""

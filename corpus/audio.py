@@ -1,0 +1,161 @@
+"""Audio in and out. Everything read is mono float32, whatever the file holds."""
+
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+from numpy.typing import NDArray
+
+from corpus.errors import InputError
+from corpus.units import Samples, Seconds, to_samples
+
+MP4_SUFFIXES = {".m4a", ".mp4", ".aac"}
+SUFFIXES = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".caf", ".w64", *MP4_SUFFIXES}
+BLOCK_FRAMES = 1 << 18
+FULL_SCALE = 32767
+STREAMED_SIZE = 0x7FFF0000  # recorders that cannot seek write a data size near 2 or 4 GB
+
+
+@dataclass(frozen=True)
+class Member:
+    """An audio file inside a tar shard."""
+
+    archive: Path
+    name: str
+    offset: int
+    size: int
+
+    def read_bytes(self) -> bytes:
+        with self.archive.open("rb") as file:
+            file.seek(self.offset)
+            return file.read(self.size)
+
+    @property
+    def suffix(self) -> str:
+        return Path(self.name).suffix
+
+    def __str__(self) -> str:
+        return f"{self.archive}:{self.name}"
+
+
+AudioFile = Path | Member
+
+
+def is_audio(name: str) -> bool:
+    return name[name.rfind(".") :].lower() in SUFFIXES
+
+
+@contextmanager
+def _opened(file: AudioFile) -> Iterator[soundfile.SoundFile]:
+    if isinstance(file, Path) and not file.is_file():
+        raise InputError(f"{file}: no such audio file")
+    try:
+        with soundfile.SoundFile(file if isinstance(file, Path) else io.BytesIO(file.read_bytes())) as sound:
+            # libsndfile reads a cut-off WAV or AIFF without complaint, and says so only in its log.
+            sizes = re.search(r"(?:data|SSND) : (\d+) \(should be (\d+)\)", sound.extra_info)
+            if sizes and int(sizes[2]) + 1 < int(sizes[1]) < STREAMED_SIZE:
+                raise InputError(f"{file}: truncated ({sizes[2]} of {sizes[1]} bytes of audio); copy it again")
+            yield sound
+    except soundfile.LibsndfileError as error:
+        raise InputError(f"{file}: unreadable or truncated audio ({error.error_string}); replace the file") from None
+
+
+def _mono(frames: Samples) -> Samples:
+    channels = frames.shape[1]
+    return frames[:, 0] if channels == 1 else frames @ np.full(channels, 1 / channels, np.float32)
+
+
+def _decode_mp4(file: AudioFile) -> Iterator[tuple[Samples, int]]:
+    import av
+
+    try:
+        # Given an open file and a fixed container, FFmpeg cannot be led to other files or to the network.
+        with Path(str(file)).open("rb") as raw, av.open(raw, "r", "aac" if file.suffix == ".aac" else "mp4") as media:
+            planar = av.AudioResampler("fltp", frame_size=1 << 16)
+            for frame in media.decode(audio=0):
+                for part in planar.resample(frame):
+                    yield _mono(part.to_ndarray().astype(np.float32).T), part.sample_rate
+            for part in planar.resample(None):
+                yield _mono(part.to_ndarray().astype(np.float32).T), part.sample_rate
+    except (av.FFmpegError, IndexError, OSError) as error:
+        raise InputError(f"{file}: unreadable or truncated audio ({error}); replace the file") from None
+
+
+def _decode(file: AudioFile) -> Iterator[tuple[Samples, int]]:
+    if file.suffix.lower() in MP4_SUFFIXES:
+        yield from _decode_mp4(file)
+        return
+    with _opened(file) as sound:
+        count = 0
+        while len(frames := sound.read(BLOCK_FRAMES, "float32", always_2d=True)):
+            count += len(frames)
+            yield _mono(frames), sound.samplerate
+        # An MP3 without a length header only has an estimate of its length.
+        if count < sound.frames * (0.9 if sound.format == "MP3" else 1):
+            raise InputError(f"{file}: truncated (it ends after {count / sound.samplerate:.2f} s); copy it again")
+
+
+def native_blocks(file: AudioFile) -> Iterator[tuple[Samples, int]]:
+    """Blocks of samples, each with the file's own rate. Empty, truncated and non-finite audio is refused."""
+    empty = True
+    for block, rate in _decode(file):
+        if not np.isfinite(block).all():
+            raise InputError(f"{file}: holds NaN or infinite samples; export it again")
+        empty = False
+        yield block, rate
+    if empty:
+        raise InputError(f"{file}: holds no samples; remove or replace the file")
+
+
+def blocks(file: AudioFile, rate: int) -> Iterator[Samples]:
+    """The file at `rate`, a few seconds at a time, so that its length does not matter."""
+    stream = None
+    for block, native in native_blocks(file):
+        if native == rate:
+            yield block
+        else:
+            stream = stream or soxr.ResampleStream(native, rate, 1)
+            yield stream.resample_chunk(block)
+    if stream:
+        yield stream.resample_chunk(np.zeros(0, np.float32), last=True)
+
+
+def read(file: AudioFile, rate: int) -> Samples:
+    return np.concatenate(list(blocks(file, rate)))
+
+
+def excerpts(file: AudioFile, rate: int, spans: list[tuple[Seconds, Seconds]]) -> Iterator[Samples]:
+    """The samples of each span, in one pass over the file. The spans come in order of their starts."""
+    stream = blocks(file, rate)
+    held, position = np.zeros(0, np.float32), 0
+    for onset, offset in spans:
+        start, stop = to_samples(onset, rate), to_samples(offset, rate)
+        while position + len(held) < stop and (block := next(stream, None)) is not None:
+            passed = min(len(held), start - position)
+            held, position = np.concatenate([held[passed:], block]), position + passed
+        yield held[start - position : stop - position]
+
+
+def to_pcm(samples: Samples) -> NDArray[np.int16]:
+    """16-bit samples. libsndfile would clip or write NaN as -1 without a word, so both are refused here."""
+    scaled = samples * np.float32(FULL_SCALE)
+    if not peak(scaled) <= FULL_SCALE + 0.49:
+        raise ValueError("samples to be written must be finite and within [-1, 1]")
+    return np.rint(scaled, out=scaled).astype(np.int16)
+
+
+def peak(samples: Samples) -> float:
+    return float(np.maximum(samples.max(initial=0), -samples.min(initial=0)))
+
+
+def encode(samples: Samples, rate: int, container: str = "wav") -> bytes:
+    """The bytes of an audio file. For `wav` and `flac`, equal samples give equal bytes."""
+    buffer = io.BytesIO()
+    soundfile.write(buffer, to_pcm(samples), rate, format=container)
+    return buffer.getvalue()

@@ -1,0 +1,85 @@
+"""A data set in memory, whatever layout it came from."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from corpus.audio import AudioFile
+from corpus.errors import Problem
+from corpus.spans import clip, merge
+from corpus.units import Seconds, Span
+
+# strong: events with times. clip: one isolated sound. weak: tags without times. caption: free text alone.
+Kind = Literal["strong", "clip", "weak", "caption"]
+EVENT_COLUMNS = ("filename", "onset", "offset", "event_label")
+EVERY_CLASS = ""
+FOREVER: Seconds = 1e9  # the end of a span that runs to the end of its recording
+
+
+class Event(NamedTuple):
+    onset: Seconds
+    offset: Seconds
+    label: str
+
+
+@dataclass(frozen=True)
+class Recording:
+    name: str
+    kind: Kind
+    audio: AudioFile | None = None
+    duration: Seconds = 0.0  # known once the audio has been inspected
+    events: tuple[Event, ...] = ()
+    tags: tuple[str, ...] = ()
+    captions: tuple[str, ...] = ()
+    group: str = ""  # the source recording, where the set names one
+    fold: str = ""
+    split: str = ""  # train, validation or test, where the set declares it
+    reviewed: tuple[Event, ...] | None = None  # None: all of it, for every class
+    licence: str = ""
+    meta: dict[str, str] = field(default_factory=dict)
+    rows: tuple[str, ...] = field(default=(), compare=False)  # where each event was written, for messages
+
+    @property
+    def file(self) -> AudioFile:
+        assert self.audio is not None, f"{self.name} was read without its audio"
+        return self.audio
+
+    @property
+    def labels(self) -> list[str]:
+        return [event.label for event in self.events] + list(self.tags)
+
+    def reviewed_spans(self, label: str) -> list[Span]:
+        """Where the labels can be trusted to be complete for a class."""
+        if self.reviewed is None:
+            return [(0.0, FOREVER)]
+        return merge((span.onset, span.offset) for span in self.reviewed if span.label in (label, EVERY_CLASS))
+
+    def within_reviewed(self, events: Iterable[Event]) -> list[Event]:
+        """The parts of events that lie in spans reviewed for their class."""
+        events = list(events)
+        if self.reviewed is None:
+            return events
+        spans = {label: self.reviewed_spans(label) for label in {event.label for event in events}}
+        return [Event(*part, e.label) for e in events for part in clip(spans[e.label], e.onset, e.offset)]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    recordings: list[Recording]
+    problems: list[Problem] = field(default_factory=list)
+
+
+def class_counts(recordings: Iterable[Recording]) -> dict[str, int]:
+    """How often each class is written, in name order."""
+    return dict(sorted(Counter(label for recording in recordings for label in recording.labels).items()))
+
+
+def event_rows(name: str, events: Iterable[Event]) -> list[tuple[str, str, str, str]]:
+    """Rows of events.tsv. A recording without events keeps one row, so that it is not lost."""
+    return [(name, f"{e.onset:.6f}", f"{e.offset:.6f}", e.label) for e in events] or [(name, "", "", "")]
+
+
+def spoken(label: str) -> str:
+    """A class name as words in a caption."""
+    return label.replace("_", " ").strip()

@@ -1,0 +1,44 @@
+"""Sets of time intervals."""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Time = TypeVar("Time", int, float)
+
+
+def merge(spans: Iterable[tuple[Time, Time]], gap: float = 0) -> list[tuple[Time, Time]]:
+    """Sorted, disjoint spans: those that overlap, or lie at most `gap` apart, become one."""
+    merged: list[tuple[Time, Time]] = []
+    for start, stop in sorted(spans):
+        if merged and start - merged[-1][1] <= gap:
+            merged[-1] = (merged[-1][0], max(merged[-1][1], stop))
+        else:
+            merged.append((start, stop))
+    return merged
+
+
+def clip(spans: list[tuple[Time, Time]], start: Time, stop: Time) -> list[tuple[Time, Time]]:
+    """The parts of sorted, disjoint spans that lie between `start` and `stop`."""
+    inside = []
+    for index in range(bisect_right(spans, start, key=lambda span: span[1]), len(spans)):
+        first, last = spans[index]
+        if first >= stop:
+            break
+        inside.append((max(first, start), min(last, stop)))
+    return inside
+
+
+def gaps(spans: list[tuple[Time, Time]], start: Time, stop: Time) -> list[tuple[Time, Time]]:
+    """What sorted, disjoint spans leave free between `start` and `stop`."""
+    edges = [start, *(edge for span in clip(spans, start, stop) for edge in span), stop]
+    return [(first, last) for first, last in zip(edges[::2], edges[1::2], strict=True) if last > first]
+
+
+def runs(active: NDArray[np.bool_]) -> list[tuple[int, int]]:
+    """Start and stop index of each run of true values."""
+    edges = np.flatnonzero(np.diff(active, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))

@@ -1,0 +1,1 @@
+"""The detector: features, models, training, decoding and metrics."""
