@@ -13,6 +13,7 @@ import soxr
 from numpy.typing import NDArray
 
 from corpus.errors import InputError
+from corpus.files import digest, digest_file
 from corpus.units import Samples, Seconds, to_samples
 
 MP4_SUFFIXES = {".m4a", ".mp4", ".aac"}
@@ -49,6 +50,10 @@ AudioFile = Path | Member
 
 def is_audio(name: str) -> bool:
     return name[name.rfind(".") :].lower() in SUFFIXES
+
+
+def digest_audio(file: AudioFile) -> str:
+    return digest_file(file) if isinstance(file, Path) else digest(file.read_bytes())
 
 
 @contextmanager

@@ -2,11 +2,12 @@
 
 import tarfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from corpus.audio import AudioFile, Member, is_audio
+from corpus.audio import AudioFile, Member
 from corpus.errors import InputError
-from corpus.files import read_versioned, visible_files
+from corpus.files import read_json_lines, read_versioned, visible_files
+from corpus.units import Seconds
 
 FORMAT_VERSION = 1
 KIND = "corpus"
@@ -26,15 +27,36 @@ def read_card(folder: Path) -> dict[str, Any]:
     return read_versioned(folder / CARD, KIND, FORMAT_VERSION)
 
 
-def corpus_audio(folder: Path) -> dict[str, AudioFile]:
-    """Every item and stem of a corpus by file name, whether it is stored as files or as shards."""
+def corpus_files(folder: Path) -> dict[str, AudioFile]:
+    """Every item, stem and JAMS file of a corpus by file name, whether it is stored as files or as shards."""
     found: dict[str, AudioFile] = {
-        path.name: path for part in ("audio", "stems") for path in visible_files(folder / part) if is_audio(path.name)
+        path.name: path for part in ("audio", "stems", "jams") for path in visible_files(folder / part)
     }
     for shard in visible_files(folder / "shards"):
         try:
             with tarfile.open(shard, "r:") as archive:
-                found |= {m.name: Member(shard, m.name, m.offset_data, m.size) for m in archive if is_audio(m.name)}
+                members = [member for member in archive if not member.name.endswith(".json")]
+            found |= {member.name: Member(shard, member.name, member.offset_data, member.size) for member in members}
         except tarfile.TarError as error:
             raise InputError(f"{shard}: unreadable shard ({error}); make the corpus again") from None
     return found
+
+
+class StemRow(NamedTuple):
+    name: str
+    start: Seconds  # of the stem's file, in its item
+    onset: Seconds
+    offset: Seconds
+    label: str  # empty for the background
+
+
+def read_stems(folder: Path) -> list[StemRow]:
+    """The stems of a corpus. A plain folder of audio and events.tsv has none."""
+    if not is_corpus(folder):
+        return []
+    rate = read_card(folder)["sample_rate"]
+    return [
+        StemRow(name, start / rate, onset, offset, label)
+        for entry in read_json_lines(folder / RECIPES)
+        for name, start, onset, offset, label, _ in entry["stems"]
+    ]

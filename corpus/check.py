@@ -1,7 +1,6 @@
 """Everything that can be wrong with a data set, found in one pass."""
 
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +8,7 @@ from corpus import audio
 from corpus.dataset import Dataset, Event, Recording, class_counts
 from corpus.errors import InputError, Problem
 from corpus.progress import progress
+from corpus.threads import threaded
 from corpus.units import Seconds
 
 MAX_CLASSES = 2000
@@ -44,8 +44,7 @@ def inspect_audio(dataset: Dataset) -> Dataset:
     """Decode every file once, to learn its duration and to find unreadable, truncated and silent audio."""
     if all(recording.audio is None for recording in dataset.recordings):
         return dataset
-    with ThreadPoolExecutor(4) as pool:
-        results = list(progress(pool.map(_inspect, dataset.recordings), "Checking audio", len(dataset.recordings)))
+    results = list(progress(threaded(_inspect, dataset.recordings), "Checking audio", len(dataset.recordings)))
     return Dataset([result[0] for result in results], dataset.problems + [p for result in results for p in result[1]])
 
 

@@ -1,9 +1,12 @@
 """A data set in memory, whatever layout it came from."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from corpus.audio import AudioFile
 from corpus.errors import Problem
@@ -14,6 +17,7 @@ from corpus.units import Seconds, Span
 Kind = Literal["strong", "clip", "weak", "caption"]
 EVENT_COLUMNS = ("filename", "onset", "offset", "event_label")
 EVERY_CLASS = ""
+MIXED = "mixed"  # the metadata column that marks a held-out scene as mixed from clips, not recorded
 FOREVER: Seconds = 1e9  # the end of a span that runs to the end of its recording
 
 
@@ -54,6 +58,11 @@ class Recording:
         if self.reviewed is None:
             return [(0.0, FOREVER)]
         return merge((span.onset, span.offset) for span in self.reviewed if span.label in (label, EVERY_CLASS))
+
+    def reviewed_at(self, times: NDArray[np.floating], classes: Sequence[str]) -> NDArray[np.bool_]:
+        """(times, classes)."""
+        edges = [np.ravel(self.reviewed_spans(label)) for label in classes]
+        return np.stack([np.searchsorted(own, times, "right") % 2 == 1 for own in edges], axis=1)
 
     def within_reviewed(self, events: Iterable[Event]) -> list[Event]:
         """The parts of events that lie in spans reviewed for their class."""

@@ -5,7 +5,6 @@ suggest an alignment of two recordings, which counts only if their codes and lev
 """
 
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,9 +12,9 @@ from numpy.typing import NDArray
 
 from corpus import audio
 from corpus.dataset import Recording
-from corpus.files import digest, digest_file
 from corpus.mel import Mel
 from corpus.progress import progress
+from corpus.threads import threaded
 
 MEL = Mel(rate=8000, size=2048, hop=128, bands=35, low_hz=150)
 MIN_SHARED_FRAMES = 190  # three seconds; shorter sounds must match nearly whole
@@ -42,14 +41,12 @@ def _fingerprint(recording: Recording) -> Fingerprint:
     slopes = np.diff(power, axis=1)
     codes = np.packbits(np.diff(slopes, axis=0, prepend=slopes[:1]) > 0, axis=1).view(np.uint32)[:, 0]
     level_db = 10 * np.log10(power.sum(axis=1) + 1e-20)
-    content = digest(file.read_bytes()) if isinstance(file, audio.Member) else digest_file(file)
     audible = (level_db > level_db.max() - AUDIBLE_RANGE_DB) & (codes != 0)
-    return Fingerprint(recording.name, content, codes, level_db, audible)
+    return Fingerprint(recording.name, audio.digest_audio(file), codes, level_db, audible)
 
 
 def fingerprints(recordings: list[Recording]) -> list[Fingerprint]:
-    with ThreadPoolExecutor(4) as pool:
-        return list(progress(pool.map(_fingerprint, recordings), "Looking for duplicates", len(recordings)))
+    return list(progress(threaded(_fingerprint, recordings), "Looking for duplicates", len(recordings)))
 
 
 def _agree(first: Fingerprint, second: Fingerprint, shift: int) -> bool:

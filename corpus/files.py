@@ -33,15 +33,28 @@ def digest_folder(folder: Path) -> str:
     return digest_json({path.relative_to(folder).as_posix(): digest_file(path) for path in visible_files(folder)})
 
 
+def data_root(path: Path) -> Path:
+    """The folder whose audio a data set's path refers to. ESC-50 and UrbanSound8K keep their table one level down."""
+    if path.is_dir():
+        return path
+    return path.parent / ".." if path.resolve().parent.name in ("meta", "metadata") else path.parent
+
+
 def is_hidden(name: str) -> bool:
     return name.startswith((".", "~$")) or name in ("__MACOSX", "__pycache__")
 
 
 def visible_files(folder: Path) -> list[Path]:
-    """Every file below a folder, in name order, less hidden files and hidden folders. Links are followed."""
+    """Every file below a folder, in name order, less hidden ones and DVC projects that lie within it.
+
+    Links are followed, unless they lead back up.
+    """
     found: list[Path] = []
     for parent, folders, names in os.walk(folder, followlinks=True):
         here = Path(parent)
+        if here != folder and {"dvc.yaml", "params.yaml"} <= set(names):
+            folders.clear()
+            continue
         above = here.resolve()
         folders[:] = [n for n in folders if not is_hidden(n) and not above.is_relative_to((here / n).resolve())]
         found += [here / name for name in names if not is_hidden(name)]
@@ -88,9 +101,9 @@ def read_json_lines(path: Path) -> Iterator[Any]:
 
 @contextmanager
 def table_writer(path: Path, header: Sequence[str]) -> Iterator[Callable[[Iterable[Sequence[object]]], None]]:
-    """A function that adds rows to a new tab-separated file."""
+    """A function that adds rows to a new table: with commas if it is a .csv, and otherwise with tabs."""
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, delimiter="\t", lineterminator="\n")
+        writer = csv.writer(file, delimiter="," if path.suffix == ".csv" else "\t", lineterminator="\n")
         if header:
             writer.writerow(header)
         yield writer.writerows

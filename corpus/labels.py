@@ -14,6 +14,7 @@ from corpus.tables import Table, parse_seconds, read_table
 SUFFIXES = {".tsv", ".csv", ".txt", ".ann", ".jams"}
 TIME_ROLES = ("onset", "offset", "duration", "file_offset")
 RECORDING_ROLES = ("group", "fold", "split", "licence")
+CONFIDENCE = re.compile(r" \(p=[01]\.\d\d\)$")  # as `diffcrnn detect` adds it to an Audacity label
 BLANK_TIMES = {"", "nan", "na", "n/a", "null", "none", "-"}
 
 
@@ -70,7 +71,7 @@ def _event(cells: dict[str, str]) -> Event | None:
         raise ValueError(f"onset {onset:g} is negative")
     if offset < onset:
         raise ValueError(f"offset {offset:g} is before onset {onset:g}")
-    return Event(onset, offset, label)
+    return Event(onset, offset, CONFIDENCE.sub("", label) if label.endswith(")") else label)
 
 
 def _mixed_decimal_marks(table: Table) -> Iterator[tuple[int, str]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from corpus import card, labels
 from corpus.audio import AudioFile, is_audio
 from corpus.errors import InputError, Problem
-from corpus.files import is_hidden, visible_files
+from corpus.files import data_root, is_hidden, visible_files
 from corpus.labels import LabelFile, Row, read_labels
 from corpus.tables import NotATable
 
@@ -72,13 +72,11 @@ def find_layout(path: Path, *, with_audio: bool = True) -> Layout:
         raise InputError(f"{path}: no such file or folder")
     if card.is_corpus(path):
         licences = card.read_card(path)["licences"]
-        audio = {name: file for name, file in card.corpus_audio(path).items() if ".stem" not in name}
+        audio = {name: file for name, file in card.corpus_files(path).items() if is_audio(name) and ".stem" not in name}
         return Layout(path, audio, [read_labels(path / "events.tsv")], licence="; ".join(licences))
     if path.is_file() and is_audio(path.name):
         raise InputError(f"{path}: this is one audio file; give the folder that holds the audio and its labels")
-    root = path if path.is_dir() else path.parent
-    if path.is_file() and root.resolve().name in ("meta", "metadata"):  # ESC-50 and UrbanSound8K
-        root = root / ".."
+    root = data_root(path)
     files = visible_files(root) if path.is_dir() or with_audio else []
     audio = {file.relative_to(root).as_posix(): file for file in files if is_audio(file.name)}
     layout = Layout(root, audio, licence=_licence(root, files))

@@ -1,1 +1,1 @@
-"""One module for each DVC stage. Each has `run(params)` and works in the current folder."""
+"""One module for each DVC stage. Each has `run(params, scratch)` and works in the current folder."""

@@ -1,0 +1,31 @@
+"""Where in a clip something sounds."""
+
+import numpy as np
+
+from augment.levels import step_power
+from corpus import spans
+from corpus.units import Decibels, Samples, Seconds, to_samples
+
+STEP: Seconds = 0.01
+BRIDGED: Seconds = 0.04  # shorter pauses are never gaps
+RANGE: Decibels = 35  # below the loudest step, nothing counts
+ALWAYS: Decibels = 20  # this close to the loudest step, everything counts: rain is its own noise floor
+OVER_FLOOR: Decibels = 6
+
+
+def active_runs(samples: Samples, rate: int) -> list[tuple[int, int]]:
+    """Start and stop sample of each stretch of sound. Empty for silence and for a constant offset."""
+    nonzero = np.flatnonzero(samples)
+    if not len(nonzero):
+        return []
+    start, stop, step = int(nonzero[0]), int(nonzero[-1]) + 1, to_samples(STEP, rate)
+    sound = samples[start:stop]
+    power = step_power(sound - np.median(sound[::7]), step)
+    if power.max() <= 1e-8 * np.square(sound).max():
+        return []
+    level = 10 * np.log10(power + 1e-30)
+    loudest = level.max()
+    floor = np.quantile(level[level > loudest - 90], 0.1)
+    active = level >= np.clip(floor + OVER_FLOOR, loudest - RANGE, loudest - ALWAYS)
+    found = [(start + first * step, min(stop, start + last * step)) for first, last in spans.runs(active)]
+    return spans.merge(found, to_samples(BRIDGED, rate))

@@ -1,0 +1,1 @@
+"""Text to audio by latent diffusion (DiffCRNN, section 3.1)."""

@@ -1,0 +1,77 @@
+"""Between waveforms and the log-mel pictures that the generator works on."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from corpus.mel import Mel
+from corpus.units import Samples
+
+RANGE_DB = 70.0  # below a picture's loudest cell
+MOMENTUM = 0.99
+TONAL_DB = 5.0  # a band this far over its neighbours is a steady tone
+LARGEST_CHANGE_DB = 24.0
+
+
+def mel_for(rate: int) -> Mel:
+    """Frames of about 32 ms that overlap by half."""
+    size = 2 ** round(np.log2(0.032 * rate))
+    return Mel(rate, size, size // 2, min(128, size // 4))
+
+
+def to_picture(power: Samples) -> Samples:
+    """(frames, bands) of power to (bands, frames) between -2 and 2, whatever the sound's gain."""
+    level = 10 * np.log10(power / max(float(power.max()), 1e-30) + 10 ** (-RANGE_DB / 10))
+    return (level.T * (4 / RANGE_DB) + 2).astype(np.float32)
+
+
+def _to_bins(mel: Mel, bands: Tensor) -> Tensor:
+    """Interpolate (batch, bands, frames) onto the FFT's bins."""
+    weights = mel.filters / mel.filters.max(axis=0)
+    return torch.from_numpy(weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)).to(bands) @ bands
+
+
+def _stft(mel: Mel, samples: Tensor) -> Tensor:
+    margin = (mel.size - mel.hop) // 2
+    frames = torch.nn.functional.pad(samples, (margin, margin)).unfold(-1, mel.size, mel.hop)
+    return torch.fft.rfft(frames * torch.from_numpy(mel.window))
+
+
+def _inverse_stft(mel: Mel, spectrum: Tensor) -> Tensor:
+    """Least-squares overlap-add, for frames that overlap by half."""
+    window = torch.from_numpy(mel.window)
+    halves = (torch.fft.irfft(spectrum) * (window / (window**2 + window.roll(mel.hop) ** 2))).unflatten(
+        -1, (2, mel.hop)
+    )
+    pad = torch.nn.functional.pad
+    samples = (pad(halves[..., 0, :], (0, 0, 0, 1)) + pad(halves[..., 1, :], (0, 0, 1, 0))).flatten(-2)
+    return samples[..., mel.hop // 2 : -(mel.hop // 2)]
+
+
+def griffin_lim(mel: Mel, picture: Tensor, iterations: int, generator: torch.Generator) -> Samples:
+    """A waveform for a picture, by fast Griffin-Lim (Perraudin et al., 2013).
+
+    A picture holds mean power, and real noise flickers around its mean. Away from spectral peaks the magnitudes
+    are given that flicker, or the result would be smoother than any recording.
+    """
+    power = 10 ** ((picture.clamp(-2, 3) - 2) * (RANGE_DB / 40)) - 10 ** (-RANGE_DB / 10)
+    magnitude = _to_bins(mel, power.clamp(min=0).sqrt()).T.contiguous()
+    noise = _stft(mel, torch.randn(len(magnitude) * mel.hop, generator=generator)) / (0.375 * mel.size) ** 0.5
+    around = torch.nn.functional.avg_pool1d(picture.T, 7, 1, 3, count_include_pad=False).T
+    tonal = _to_bins(mel, ((picture - around) * (RANGE_DB / 4) / TONAL_DB).clamp(0, 1)).T
+    spectrum = magnitude * noise
+    magnitude = torch.lerp(spectrum.abs(), magnitude, tonal)
+    previous = torch.zeros_like(spectrum)
+    for _ in range(iterations):
+        rebuilt = _stft(mel, _inverse_stft(mel, spectrum))
+        ahead, previous = torch.add(rebuilt, previous, alpha=-MOMENTUM / (1 + MOMENTUM)), rebuilt
+        spectrum = ahead * (magnitude * (ahead.real.square() + ahead.imag.square() + 1e-30).rsqrt())
+    return _inverse_stft(mel, spectrum).numpy()
+
+
+def reshape_sound(mel: Mel, samples: Samples, change: Tensor) -> Samples:
+    """Apply a difference between two pictures to a real sound, whose phase and fine structure survive."""
+    change_db = (change * (RANGE_DB / 4)).clamp(-LARGEST_CHANGE_DB, LARGEST_CHANGE_DB)
+    gains = 10 ** (_to_bins(mel, change_db).T / 20)
+    padded = torch.from_numpy(np.pad(samples, (0, len(gains) * mel.hop - len(samples))))
+    return _inverse_stft(mel, _stft(mel, padded) * gains).numpy()[: len(samples)]

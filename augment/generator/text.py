@@ -1,0 +1,40 @@
+"""Captions to FLAN-T5 states. The encoder is frozen, so each caption is encoded once."""
+
+from collections.abc import Iterable, Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from corpus.pretrained import loading
+
+MAX_TOKENS = 96
+BATCH = 64
+NO_CAPTION = ""
+
+
+class Captions:
+    """The states of a set of captions, and of the empty one that guidance needs."""
+
+    def __init__(self, encoder: str, captions: Iterable[str]) -> None:
+        from transformers import AutoTokenizer, T5EncoderModel
+
+        with loading(encoder, "generator.text_encoder") as options:
+            tokenizer = AutoTokenizer.from_pretrained(encoder, **options)
+            model = T5EncoderModel.from_pretrained(encoder, use_safetensors=True, **options).eval()
+        self.width: int = model.config.d_model
+        self._states: dict[str, Tensor] = {}
+        unique = sorted({NO_CAPTION, *captions}, key=lambda caption: (len(caption), caption))
+        for first in range(0, len(unique), BATCH):
+            batch = unique[first : first + BATCH]
+            tokens = tokenizer(batch, padding=True, truncation=True, max_length=MAX_TOKENS, return_tensors="pt")
+            with torch.no_grad():
+                states = model(input_ids=tokens.input_ids, attention_mask=tokens.attention_mask).last_hidden_state
+            for caption, state, mask in zip(batch, states, tokens.attention_mask, strict=True):
+                self._states[caption] = state[mask.bool()].half()
+
+    def __call__(self, captions: Sequence[str], device: torch.device) -> tuple[Tensor, Tensor]:
+        """(batch, tokens, width) of states, and which of the tokens are real."""
+        states = [self._states[caption] for caption in captions]
+        mask = pad_sequence([torch.ones(len(state), dtype=torch.bool) for state in states], batch_first=True)
+        return pad_sequence(states, batch_first=True).float().to(device), mask.to(device)

@@ -1,0 +1,99 @@
+"""How loud a sound is: by the paper's pressure measure, or in LUFS.
+
+Both measures are taken from an envelope of frequency-weighted power. The envelope of a source is computed once,
+after which the level of any excerpt costs almost nothing.
+"""
+
+from functools import cache
+from typing import Literal
+
+import numpy as np
+import scipy.fft
+from numpy.typing import NDArray
+
+from corpus.units import Decibels, Samples
+
+Measure = Literal["pressure", "lufs"]
+Envelope = NDArray[np.float64]
+
+STEPS_A_SECOND = 200
+FLOOR = 1e-20
+# The pressure measure sums an unnormalised FFT of 2048 Hann-windowed samples at 16 kHz. This is what that adds to a
+# level in dB of mean square, and it is kept at every rate so that levels can be compared between rates.
+PRESSURE_OFFSET: Decibels = float(10 * np.log10(0.375 * 2048**2 / 2))
+PRESSURE_FRAME_SECONDS = 0.128
+
+
+def step_size(rate: int) -> int:
+    return round(rate / STEPS_A_SECOND)
+
+
+def step_power(samples: Samples, step: int) -> Envelope:
+    """Mean square of each `step` samples. The last step is filled with zeros."""
+    steps = np.concatenate([samples, np.zeros(-len(samples) % step, samples.dtype)]).reshape(-1, step)
+    return np.einsum("ij,ij->i", steps, steps).astype(np.float64) / step
+
+
+def _a_weighted(samples: Samples, rate: int) -> Samples:
+    size = scipy.fft.next_fast_len(len(samples) + rate // 20, real=True)
+    f2 = np.square(np.arange(size // 2 + 1, dtype=np.float32) * np.float32(rate / size))
+    response = f2 / (f2 + 20.6**2) * 12194**2 / (f2 + 12194**2) * f2 / np.sqrt((f2 + 107.7**2) * (f2 + 737.9**2))
+    response = np.maximum(response * 10 ** (2 / 20), 1e-4)
+    return scipy.fft.irfft(scipy.fft.rfft(samples, size) * response, size)[: len(samples)]
+
+
+def _k_weighted(samples: Samples, rate: int) -> Samples:
+    from pyloudnorm import IIRfilter  # loads scipy.signal, which takes most of a second
+
+    for stage in (IIRfilter(4.0, 2**-0.5, 1500.0, rate, "high_shelf"), IIRfilter(0.0, 0.5, 38.0, rate, "high_pass")):
+        samples = stage.apply_filter(samples)
+    return samples
+
+
+def envelope(samples: Samples, rate: int, measure: Measure) -> Envelope:
+    weighted = _a_weighted(samples, rate) if measure == "pressure" else _k_weighted(samples, rate)
+    return step_power(weighted, step_size(rate))
+
+
+@cache
+def _pressure_window() -> Envelope:
+    window = np.hanning(round(PRESSURE_FRAME_SECONDS * STEPS_A_SECOND) + 1) ** 2
+    return window / window.sum()
+
+
+def _gated_power(power: Envelope) -> float:
+    """ITU-R BS.1770's relative gate over 400 ms blocks. A shorter sound is one block of its own length.
+
+    There is no absolute gate: a quiet source is about to be amplified, and must not read as silence.
+    """
+    size, hop = min(len(power), STEPS_A_SECOND * 4 // 10), STEPS_A_SECOND // 10
+    total = np.concatenate([[0], np.cumsum(power)])
+    blocks = (total[size::hop] - total[:-size:hop]) / size
+    return float(blocks[blocks >= 0.1 * blocks.mean()].mean())
+
+
+def envelope_level(power: Envelope, measure: Measure) -> Decibels:
+    """On one scale for both measures: a full-scale 1 kHz sine reads -3."""
+    if measure == "pressure":
+        return float(10 * np.log10(np.convolve(power, _pressure_window()).max() + FLOOR))
+    return float(10 * np.log10(_gated_power(power) + FLOOR)) - 0.691
+
+
+def level(samples: Samples, rate: int, measure: Measure) -> Decibels:
+    return envelope_level(envelope(samples, rate, measure), measure)
+
+
+def pressure_level(samples: Samples, rate: int) -> Decibels:
+    """The R of eq. 3.5 on its published scale: the A-weighted energy of the loudest frame."""
+    return level(samples, rate, "pressure") + PRESSURE_OFFSET
+
+
+def pressure_share(first: Decibels, second: Decibels) -> float:
+    """Eq. 3.5: the weight of the first sound that leaves both at the same level."""
+    return float(1 / (1 + 10 ** ((first - second) / 20)))
+
+
+def pair_weights(share: float) -> tuple[float, float]:
+    """Eq. 3.6: the two gains, scaled so that the energy of the sum is kept."""
+    norm = (share**2 + (1 - share) ** 2) ** 0.5
+    return share / norm, (1 - share) / norm

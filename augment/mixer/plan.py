@@ -1,0 +1,171 @@
+"""Drawing recipes. An item depends only on the seed, its index, the settings and the banks' indexes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from random import Random
+
+from augment.bank import Bank, Source
+from augment.mixer.distributions import Distribution
+from augment.mixer.recipe import Background, Placement, Recipe, Room
+from augment.mixer.resolve import resolve
+from augment.mixer.settings import ClassOverride, MixSettings
+from corpus import spans
+from corpus.errors import InputError
+from corpus.units import Seconds, to_samples
+
+SHORTEST_CUT_OFF: Seconds = 0.01  # what is left of an event at the end of a scene, below which it is dropped
+EQ_POINTS = 6
+PLACEMENT_BUDGET = 3000  # events drawn in vain for one scene before the settings are refused
+ONSET_TRIES = 20
+
+
+@dataclass(frozen=True)
+class _Class:
+    label: str
+    real: list[Source]
+    generated: list[Source]
+    onset: Distribution | None
+    duration: Distribution
+    snr_db: Distribution
+    pitch_semitones: Distribution
+    stretch: Distribution
+
+
+def _crowded(events: Sequence[Placement], limit: int) -> list[tuple[int, int]]:
+    """Where `limit` or more events sound."""
+    edges = sorted([(e.onset, 1) for e in events] + [(e.onset + e.length, -1) for e in events])
+    counts = accumulate(change for _, change in edges)
+    return [(a[0], b[0]) for a, b, count in zip(edges, edges[1:], counts, strict=False) if count >= limit]
+
+
+class Planner:
+    def __init__(self, banks: Sequence[Bank], settings: MixSettings, seed: int) -> None:
+        sources = [source for bank in banks for source in bank.sources]
+        pools: dict[tuple[str, bool], list[Source]] = defaultdict(list)
+        for source in sources:
+            if source.role == "event":
+                pools[source.label, source.origin == "generated"].append(source)
+        self.labels = sorted(label for label, generated in pools if not generated)
+        self.settings = settings = resolve(settings, banks[0].profile, self.labels)
+        self.seed, self.rate = seed, banks[0].rate
+        self.length = to_samples(settings.scene_seconds, self.rate)
+        self.gap = to_samples(settings.gap_seconds or 0, self.rate)
+        self.backgrounds = [source for source in sources if source.role == "background"]
+        self.background_odds = list(accumulate(source.length for source in self.backgrounds))
+        self.impulses = [source for source in sources if source.role == "impulse"]
+        self.classes, weights = [], []
+        for label in self.labels:
+            own, real = settings.classes.get(label, ClassOverride()), pools[label, False]
+            drawn = {key: getattr(own, key) or getattr(settings, key) for key in vars(own) if key != "weight"}
+            self.classes.append(_Class(label, real, pools[label, True], **drawn))
+            weights.append(own.weight * (len(real) if settings.balance == "sources" else 1))
+        self.class_odds = list(accumulate(weights))
+
+    def _excerpt(self, source: Source, wanted: int, rng: Random) -> tuple[int, int]:
+        """Up to `wanted` samples of one event in a source, beginning and ending on sound."""
+        events = spans.merge(source.runs, self.gap)
+        first, last = rng.choices(events, [stop - start for start, stop in events])[0]
+        start = rng.randint(first, max(first, last - wanted))
+        if not (heard := spans.clip(source.runs, start, min(last, start + wanted))):
+            start = next(run[0] for run in source.runs if run[0] >= start)
+            heard = spans.clip(source.runs, start, min(last, start + wanted))
+        return heard[0][0], heard[-1][1] - heard[0][0]
+
+    def _draw_event(self, kind: _Class, rng: Random) -> tuple[Placement, Source]:
+        settings = self.settings
+        generated = rng.random() < settings.generated_share and kind.generated
+        source = rng.choice(generated or kind.real)
+        stretch = kind.stretch.draw(rng)
+        wanted = max(1, min(to_samples(kind.duration.draw(rng), self.rate), int(self.length / stretch)))
+        start, length = self._excerpt(source, wanted, rng)
+        curve = [rng.uniform(-settings.eq_db, settings.eq_db) for _ in range(EQ_POINTS if settings.eq_db else 0)]
+        event = Placement(
+            source=source.id,
+            label=kind.label,
+            source_start=start,
+            source_length=length,
+            onset=0,
+            length=max(1, round(length * stretch)),
+            snr_db=round(kind.snr_db.draw(rng), 3),
+            pitch_semitones=round(kind.pitch_semitones.draw(rng), 4),
+            eq_db=tuple(round(gain, 2) for gain in curve),
+        )
+        return event, source
+
+    def _find_onset(self, event: Placement, kind: _Class, placed: list[Placement], rng: Random) -> int | None:
+        blocked = _crowded(placed, self.settings.max_polyphony) if self.settings.max_polyphony else []
+        if not self.settings.same_class_overlap:
+            blocked += [(e.onset, e.onset + e.length) for e in placed if e.label == event.label]
+        blocked = spans.merge(blocked)
+        if kind.onset:
+            onsets = (to_samples(kind.onset.draw(rng), self.rate) for _ in range(ONSET_TRIES))
+            return next((o for o in onsets if o < self.length and not spans.clip(blocked, o, o + event.length)), None)
+        free = [(a, b - event.length) for a, b in spans.gaps(blocked, 0, self.length) if b - a >= event.length]
+        return rng.randint(*rng.choices(free, [b - a + 1 for a, b in free])[0]) if free else None
+
+    def _cut_at_end(self, event: Placement, source: Source) -> Placement | None:
+        """An event that runs past the end of the scene, shortened to its last sound within it."""
+        room = self.length - event.onset
+        if event.length <= room:
+            return event
+        stretch = event.length / event.source_length
+        heard = spans.clip(source.runs, event.source_start, event.source_start + int(room / stretch))
+        kept = heard[-1][1] - event.source_start if heard else 0
+        if kept * stretch < SHORTEST_CUT_OFF * self.rate:
+            return None
+        return replace(event, source_length=kept, length=min(room, round(kept * stretch)))
+
+    def _scene_events(self, rng: Random) -> list[Placement]:
+        assert self.settings.events is not None
+        wasted = 0
+        while wasted < PLACEMENT_BUDGET:
+            placed: list[Placement] = []
+            count = self.settings.events.draw_count(rng)
+            for kind in rng.choices(self.classes, cum_weights=self.class_odds, k=count):
+                event, source = self._draw_event(kind, rng)
+                if (onset := self._find_onset(event, kind, placed, rng)) is None:
+                    wasted += len(placed) + 1
+                    break
+                if kept := self._cut_at_end(replace(event, onset=onset), source):
+                    placed.append(kept)
+            else:
+                return placed
+        raise InputError(
+            f"mix.events: {count} events do not fit a {self.settings.scene_seconds:g} s scene; lower mix.events or "
+            "mix.duration, or loosen mix.onset, mix.max_polyphony or mix.same_class_overlap"
+        )
+
+    def _pair_events(self, rng: Random) -> list[Placement]:
+        """The shorter event lies within the longer one."""
+        kinds = rng.choices(self.classes, cum_weights=self.class_odds, k=2)
+        for _ in range(ONSET_TRIES):
+            if kinds[0] is kinds[1]:
+                kinds[1] = rng.choices(self.classes, cum_weights=self.class_odds)[0]
+        short, long = sorted((self._draw_event(kind, rng)[0] for kind in kinds), key=lambda event: event.length)
+        onset = rng.randint(0, self.length - long.length)
+        inner = onset + rng.randint(0, long.length - short.length)
+        return [replace(long, onset=onset, snr_db=0.0), replace(short, onset=inner, snr_db=0.0)]
+
+    def _room(self, rng: Random) -> Room | None:
+        reverb = self.settings.reverb
+        if rng.random() >= reverb.share:
+            return None
+        if self.impulses:
+            return Room(rng.choice(self.impulses).id)
+        return Room(None, round(reverb.rt60.draw(rng), 3), round(reverb.wet_db.draw(rng), 2), rng.getrandbits(32))
+
+    def plan(self, index: int) -> Recipe:
+        settings, rng = self.settings, Random(f"{self.seed}/{index}")
+        empty = Recipe(index, "scene", self.length, settings.level, to_samples(settings.fade_seconds, self.rate), ())
+        if rng.random() < settings.pair_share and settings.max_polyphony != 1:
+            first, second = self._pair_events(rng)
+            if first.label != second.label or settings.same_class_overlap:
+                share = round(rng.uniform(0.2, 0.8), 4) if settings.pair_mixing == "random" else None
+                return replace(empty, kind="pair", measure="pressure", events=(first, second), random_share=share)
+        events = sorted(self._scene_events(rng), key=lambda event: event.onset)
+        source = rng.choices(self.backgrounds, cum_weights=self.background_odds)[0]
+        start = rng.randint(0, source.length - self.length if source.length >= self.length else source.length // 2)
+        background = Background(source.id, start, round(settings.background_db.draw(rng), 3))
+        return replace(empty, events=tuple(events), background=background, room=self._room(rng))

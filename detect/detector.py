@@ -1,0 +1,88 @@
+"""A trained detector: its folder on disk, and audio in, events out."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import soxr
+import torch
+
+from corpus import audio
+from corpus.audio import AudioFile
+from corpus.errors import InputError
+from corpus.files import read_versioned
+from corpus.units import Samples, Seconds
+from corpus.weights import CONFIG, load_weights, save_model
+from detect import encoder as pretrained
+from detect.config import ModelConfig
+from detect.decoding import Detection, Rule, detections, smooth
+from detect.features import FrontEnd
+from detect.models.crnn import CRNN
+from detect.windows import frame_scores
+
+KIND = "detector"
+FORMAT_VERSION = 1
+
+
+class Detector:
+    def __init__(self, network: CRNN, rules: dict[str, Rule], encoder: pretrained.Encoder | None = None) -> None:
+        self.network, self.rules, self.config = network, rules, network.config
+        self.front_end = FrontEnd(self.config.mel, encoder)
+
+    @staticmethod
+    def load(folder: Path | str) -> "Detector":
+        """Open a detector's folder, on a GPU if there is one."""
+        folder = Path(folder)
+        saved = read_versioned(folder / CONFIG, KIND, FORMAT_VERSION)
+        network = CRNN(ModelConfig(**saved["model"]))
+        load_weights(folder, network)
+        encoder = pretrained.Encoder(str(folder / pretrained.FOLDER)) if network.config.encoder_width else None
+        rules = {label: Rule(**saved["decoding"][label]) for label in network.config.classes}
+        return Detector(network.to("cuda" if torch.cuda.is_available() else "cpu"), rules, encoder)
+
+    def save(self, folder: Path) -> None:
+        if self.front_end.encoder:
+            self.front_end.encoder.save(folder / pretrained.FOLDER)
+        decoding = {label: asdict(rule) for label, rule in self.rules.items()}
+        save_model(folder, self.network, KIND, FORMAT_VERSION, {"model": asdict(self.config), "decoding": decoding})
+
+    @property
+    def classes(self) -> list[str]:
+        return self.config.classes
+
+    @torch.inference_mode()
+    def _run(self, windows: Samples) -> Samples:
+        logits = self.network(torch.from_numpy(windows).to(self.network.output.weight.device))
+        sounding = windows[..., : self.config.mel_bands].any(axis=(1, 2), keepdims=True)
+        return logits.sigmoid().cpu().numpy() * sounding  # digital silence holds nothing
+
+    def feature_scores(self, features: Iterable[Samples]) -> Samples:
+        return frame_scores(features, self._run, self.config.inference_frames, self.config.pooled)
+
+    def scores(self, sound: AudioFile | str | np.ndarray, rate: int | None = None) -> tuple[Samples, Seconds]:
+        """(frames, classes) of probabilities, and the sound's duration. An array is mono, and needs its `rate`."""
+        own_rate, count = self.config.sample_rate, 0
+        if isinstance(sound, np.ndarray):
+            if sound.ndim != 1 or not len(sound) or not rate or not np.isfinite(sound).all():
+                raise InputError("an array of audio must be mono, finite and not empty, and needs its rate")
+            blocks: Iterable[Samples] = np.array_split(
+                soxr.resample(sound.astype(np.float32), rate, own_rate), 1 + len(sound) // audio.BLOCK_FRAMES
+            )
+        else:
+            blocks = audio.blocks(Path(sound) if isinstance(sound, str) else sound, own_rate)
+
+        def counted() -> Iterator[Samples]:
+            nonlocal count
+            for block in blocks:
+                count += len(block)
+                yield block
+
+        return self.feature_scores(self.front_end(counted())), count / own_rate
+
+    def decode(self, scores: Samples, duration: Seconds) -> list[Detection]:
+        return detections(smooth(scores, self.rules), self.rules, self.config.frame_seconds, duration)
+
+    def detect(self, sound: AudioFile | str | np.ndarray, rate: int | None = None) -> list[Detection]:
+        """The events in a file or an array, in order of onset."""
+        return self.decode(*self.scores(sound, rate))

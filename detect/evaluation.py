@@ -1,0 +1,115 @@
+"""A saved detector against a labelled set."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from corpus.audio import digest_audio
+from corpus.check import inspect_audio
+from corpus.dataset import MIXED, Event, Recording, class_counts
+from corpus.errors import InputError, refuse
+from corpus.files import digest_json
+from corpus.progress import notice, progress
+from corpus.reader import read_dataset
+from detect.decoding import Detection, detections, smooth
+from detect.detector import Detector
+from detect.metrics.counts import Timeline, false_alarms
+from detect.metrics.psds import Scores, psds
+from detect.metrics.summary import event_metrics
+from detect.metrics.sweep import Sweep
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a detector made of one recording."""
+
+    recording: Recording
+    scores: Scores  # smoothed, and not thresholded
+    found: list[Detection]
+
+    @property
+    def reference(self) -> list[Event]:
+        return self.recording.within_reviewed(self.recording.events)
+
+    @property
+    def estimate(self) -> list[Event]:
+        return self.recording.within_reviewed(detection.event for detection in self.found)
+
+
+def run_detector(detector: Detector, recordings: Sequence[Recording]) -> list[Outcome]:
+    outcomes, frame = [], detector.config.frame_seconds
+    for recording in progress(recordings, "Detecting"):
+        scores, duration = detector.scores(recording.file)
+        smoothed = smooth(scores, detector.rules)
+        found = detections(smoothed, detector.rules, frame, duration)
+        outcomes.append(Outcome(recording, Scores.of(smoothed, frame, recording, detector.classes), found))
+    return outcomes
+
+
+def measure(outcomes: Sequence[Outcome], classes: Sequence[str]) -> dict[str, Any]:
+    """Every metric. A false alarm is a detection that overlaps no reference event of its class."""
+    reference, estimate = [o.reference for o in outcomes], [o.estimate for o in outcomes]
+    every = sorted({*classes, *(event.label for events in reference for event in events)})
+    alarms = int(false_alarms(Timeline.of(reference, every), Timeline.of(estimate, every)).sum())
+    hours = sum(np.diff(o.scores.edges)[(o.scores.values > -np.inf).any(axis=1)].sum() for o in outcomes) / 3600
+    return {
+        **event_metrics(reference, estimate),
+        **psds(reference, [outcome.scores for outcome in outcomes], classes),
+        "false_alarms_an_hour": alarms / float(hours) if hours else None,
+        "recordings": len(outcomes),
+        "mixed_recordings": sum(MIXED in outcome.recording.meta for outcome in outcomes),
+        "test_set": identify([outcome.recording for outcome in outcomes]),
+    }
+
+
+def precision_recall(outcomes: Sequence[Outcome], classes: Sequence[str]) -> Iterator[tuple[str, float, float, float]]:
+    """Class, threshold, segment precision and recall."""
+    thresholds = [step / 20 for step in range(1, 20)]
+    hits, expected, found = Sweep([o.scores for o in outcomes], [o.reference for o in outcomes], classes).by_class(
+        thresholds
+    )
+    for column, label in enumerate(classes):
+        for row, threshold in enumerate(thresholds):
+            if expected[row, column] and found[row, column]:
+                precision, recall = (round(float(hits[row, column] / n[row, column]), 4) for n in (found, expected))
+                yield label, threshold, precision, recall
+
+
+def identify(recordings: Sequence[Recording]) -> str:
+    """A name for a test set's labels and recorded audio. Scores are comparable only where it is the same.
+
+    Mixed scenes are known by their labels alone, since their last bits differ between processors.
+    """
+    sounds = ("" if MIXED in r.meta else digest_audio(r.file) for r in recordings)
+    return digest_json([[r.name, r.events, r.reviewed, sound] for r, sound in zip(recordings, sounds, strict=True)])
+
+
+def _column(recording: Recording, name: str) -> str:
+    own = {"group": recording.group, "fold": recording.fold, "split": recording.split}
+    return {key.casefold(): value for key, value in (own | recording.meta).items()}.get(name.casefold(), "")
+
+
+def evaluate(model: Path | str, data: Path | str, *, by: str | None = None) -> dict[str, Any]:
+    """Score a saved detector on a set with onsets and offsets, and under `by` for each value of a metadata column."""
+    detector, dataset = Detector.load(model), inspect_audio(read_dataset(Path(data)))
+    refuse(dataset.problems)
+    recordings = [recording for recording in dataset.recordings if recording.kind == "strong"]
+    if not recordings:
+        raise InputError(f"{data}: no recording has onsets and offsets; `diffcrnn mix` makes such a set from clips")
+    if by and not any(_column(recording, by) for recording in recordings):
+        columns = sorted({name for recording in recordings for name in recording.meta})
+        raise InputError(f"{data}: no metadata column {by!r}; it has {', '.join(columns) or 'none'}")
+    if unknown := [label for label in class_counts(recordings) if label not in detector.classes]:
+        notice(f"The detector does not know these classes, so their events count as missed: {', '.join(unknown)}")
+    outcomes = run_detector(detector, recordings)
+    metrics = measure(outcomes, detector.classes)
+    if by:
+        parts = defaultdict(list)
+        for outcome in outcomes:
+            parts[_column(outcome.recording, by)].append(outcome)
+        metrics["by"] = {value: measure(part, detector.classes) for value, part in sorted(parts.items())}
+    return metrics

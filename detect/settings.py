@@ -1,0 +1,110 @@
+"""The `detector`, `train` and `decode` sections of params.yaml."""
+
+from typing import Any, Literal
+
+from pydantic import Field, PositiveInt, model_validator
+
+from corpus.settings import Settings
+
+Preset = Literal["default", "paper", "dcase"]
+Activation = Literal["relu", "relu6", "leaky_relu", "elu", "swish"]
+
+# What each preset gives to the settings that are left null. Those without a setting of their own are in ModelConfig.
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {
+        "backbone": "compact",
+        "pooling": "flatten",
+        "tf_attention": False,
+        "fm_attention": "gate",
+        "rnn_sizes": [64],
+        "merge": "weighted",
+        "dropout": 0.1,
+        "mel_bands": 64,
+        "window_frames": 192,
+    },
+    "paper": {
+        "backbone": "paper",
+        "pooling": "flatten",
+        "tf_attention": True,
+        "fm_attention": "softmax",
+        "rnn_sizes": [32, 32],
+        "merge": "multiply",
+        "dropout": 0.25,
+        "mel_bands": 40,
+        "frame_seconds": 0.02,
+        "window_frames": 256,
+        "sample_rate": 44100,
+    },
+    "dcase": {
+        "backbone": "dcase",
+        "pooling": "flatten",
+        "tf_attention": False,
+        "fm_attention": "none",
+        "rnn_sizes": [128, 128],
+        "merge": "concat",
+        "dropout": 0.2,
+        "mel_bands": 128,
+        "frame_seconds": 0.064,
+        "window_frames": 320,
+        "sample_rate": 16000,
+    },
+}
+
+
+class DetectorSettings(Settings):
+    preset: Preset = Field(
+        "default", description="`default`, `paper` (Table 4.1) or `dcase`. It fills each setting below that is null."
+    )
+    backbone: Literal["compact", "paper", "dcase", "alexnet", "vgg4", "net4"] | None = Field(
+        None, description="`compact`, `paper`, `dcase`, `alexnet`, `vgg4` or `net4`."
+    )
+    pooling: Literal["flatten", "max", "average", "tfga"] | None = Field(
+        None, description="Over frequency, after the backbone: `flatten`, `max`, `average` or `tfga`."
+    )
+    tf_attention: bool | None = Field(None, description="Time and frequency attention on the input.")
+    fm_attention: Literal["gate", "softmax", "none"] | None = Field(None, description="`gate`, `softmax` or `none`.")
+    rnn: Literal["gru", "lstm"] = Field("gru", description="`gru` or `lstm`, in both directions.")
+    rnn_sizes: list[PositiveInt] | None = Field(None, min_length=1, description="Units of each recurrent layer.")
+    merge: Literal["concat", "multiply", "weighted"] | None = Field(
+        None, description="The two directions: `concat`, `multiply`, or `weighted` by trainable scalars."
+    )
+    activation: Activation = Field("relu", description="`relu`, `relu6`, `leaky_relu`, `elu` or `swish`.")
+    dropout: float | None = Field(None, ge=0, lt=1, description="Dropout.")
+    mel_bands: int | None = Field(None, ge=32, le=512, description="Bands of the log-mel input.")
+    frame_seconds: float | None = Field(
+        None, ge=0.004, le=1, description="Time resolution. Null in `default`: it follows the training events' lengths."
+    )
+    window_frames: int | None = Field(None, ge=16, le=8192, multiple_of=4, description="Input frames in a window.")
+    encoder: str | None = Field(
+        None,
+        description="A pretrained transformers audio encoder whose frames are fused in, such as openai/whisper-tiny.",
+    )
+
+
+class TrainSettings(Settings):
+    steps: int = Field(6000, ge=1, description="Training steps, fine-tuning included.")
+    batch_size: int = Field(16, ge=1, le=4096, description="Windows in a step, in each process.")
+    optimiser: Literal["muon", "adam"] = Field("muon", description="`muon` (with Adam for small weights) or `adam`.")
+    learning_rate: float = Field(0.003, gt=0, le=1, description="Peak learning rate.")
+    ramp_up: float = Field(0.04, ge=0, le=1, description="Share of the steps over which the rate rises.")
+    ramp_down: float = Field(0.5, ge=0, le=1, description="Share of the steps over which it falls.")
+    weight_decay: float = Field(0.05, ge=0, description="Decoupled weight decay.")
+    remix_share: float = Field(0.9, ge=0, le=1, description="Share of corpus windows summed afresh from stems.")
+    augment: bool = Field(True, description="Random equalisation, frequency shift and stretch of the features.")
+    finetune: bool = Field(True, description="Whether real recordings, where there are any, join the later steps.")
+    finetune_share: float = Field(0.6, gt=0, le=1, description="Share of the steps that they join.")
+    start_from: str | None = Field(None, description="A saved detector to start from. Its classes may differ.")
+
+
+class DecodeSettings(Settings):
+    method: Literal["auto", "median", "boxes"] = Field(
+        "auto", description="`median` filter, change-point `boxes` (cSEBBs), or the better on validation data."
+    )
+    precision: float | None = Field(None, gt=0, le=1, description="Aim thresholds at this segment precision, not F1.")
+    false_alarms_an_hour: float | None = Field(None, ge=0, description="Aim them at this rate for each class instead.")
+
+    @model_validator(mode="after")
+    def _one_aim(self) -> "DecodeSettings":
+        if self.precision is not None and self.false_alarms_an_hour is not None:
+            raise ValueError("set precision or false_alarms_an_hour, not both")
+        return self

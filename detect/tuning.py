@@ -1,0 +1,78 @@
+"""Fitting smoothing and thresholds on validation data."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from corpus.dataset import Recording
+from corpus.progress import notice
+from corpus.units import Samples, Seconds
+from detect.decoding import Rule, smooth
+from detect.metrics.counts import event_counts, false_alarms
+from detect.metrics.psds import Scores
+from detect.metrics.summary import micro_f1
+from detect.metrics.sweep import Sweep
+from detect.settings import DecodeSettings
+
+COARSE = [step / 20 for step in range(2, 17)]
+FINE = [*(step / 50 for step in range(1, 50)), 0.99, 0.995, 0.999, 1.001]  # the last finds nothing
+CANDIDATES = [
+    *(Rule("median", reach) for reach in (1, 2, 4, 6)),
+    *(Rule("boxes", reach, ratio) for reach in (2, 4) for ratio in (1.5, 3.0)),
+]
+EVENT_WEIGHT = 0.25  # of event F1, beside segment F1, in choosing the smoothing
+OWN_WEIGHT = 1 / 3  # a few validation sources say little of a class, so its threshold stays near the common one
+
+
+def _thresholds(sweep: Sweep, classes: list[str], common: float, settings: DecodeSettings) -> list[float]:
+    (hits, expected, found), fine = sweep.by_class(FINE), np.array(FINE)
+    if settings.precision is not None:
+        met = hits >= settings.precision * found
+    elif settings.false_alarms_an_hour is not None:
+        estimates = map(sweep.estimate, FINE)
+        alarms = np.array(
+            [np.bincount(e.label[false_alarms(sweep.reference, e)], minlength=len(classes)) for e in estimates]
+        )
+        # A very low threshold merges everything into a few long detections, so every higher one must pass too.
+        met = np.logical_and.accumulate((alarms <= settings.false_alarms_an_hour * sweep.hours)[::-1])[::-1]
+    else:
+        f1 = 2 * hits / np.maximum(1, expected + found) - 1e-3 * abs(fine - common)[:, None]
+        return (common + OWN_WEIGHT * (fine[f1.argmax(axis=0)] - common)).round(4).tolist()
+    chosen = met.argmax(axis=0)
+    if mute := [label for index, label in enumerate(classes) if not hits[chosen[index], index]]:
+        notice(f"These classes meet the aim on validation data only by finding nothing: {', '.join(mute)}")
+    return fine[chosen].tolist()
+
+
+def fit_rules(
+    scores: Sequence[Samples],
+    recordings: Sequence[Recording],
+    lengths: dict[str, Seconds],
+    frame: Seconds,
+    settings: DecodeSettings,
+) -> dict[str, Rule]:
+    """A rule for each class. `lengths` has the length of its usual event, which smoothing must not erase."""
+    classes, reference = list(lengths), [recording.within_reviewed(recording.events) for recording in recordings]
+
+    def trials() -> Iterator[tuple[float, float, Sweep, dict[str, Rule]]]:
+        for rule in (rule for rule in CANDIDATES if settings.method in ("auto", rule.method)):
+            least = 1 if rule.method == "boxes" else 0
+            rules = {
+                c: replace(rule, reach=max(least, min(rule.reach, int(n / frame / 2)))) for c, n in lengths.items()
+            }
+            framed = [
+                Scores.of(smooth(own, rules), frame, r, classes) for own, r in zip(scores, recordings, strict=True)
+            ]
+            sweep = Sweep(framed, reference, classes)
+            f1, _, threshold = max((micro_f1(sweep.segments(t)), -abs(t - 0.5), t) for t in COARSE)
+            yield (
+                f1 + EVENT_WEIGHT * micro_f1(event_counts(sweep.reference, sweep.estimate(threshold))),
+                threshold,
+                sweep,
+                rules,
+            )
+
+    _, common, sweep, rules = max(trials(), key=lambda trial: trial[0])
+    thresholds = _thresholds(sweep, classes, common, settings)
+    return {label: replace(rule, threshold=t) for (label, rule), t in zip(rules.items(), thresholds, strict=True)}

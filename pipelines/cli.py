@@ -1,0 +1,200 @@
+"""The command line. Each command is thin, and imports what it needs only when it runs."""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+from corpus.errors import InputError
+
+app = typer.Typer(
+    help="Sound event detection from little labelled audio.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Assignments = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="A key of params.yaml.")]
+Backgrounds = Annotated[Path | None, Option(help="A folder of background audio.")]
+Model = Annotated[Path, Argument(help="A detector's folder, such as data/models/detector.")]
+
+
+def _settings(assignments: list[str] | None) -> dict[str, Any]:
+    from pipelines.params_file import parse_assignments
+
+    return parse_assignments(assignments or [])
+
+
+def _print_metrics(metrics: dict[str, Any], as_json: bool) -> None:
+    from pipelines.tables import metrics_text
+
+    print(json.dumps(metrics, indent=2) if as_json else metrics_text(metrics))
+
+
+@app.command()
+def init(
+    folder: Path,
+    train: Annotated[list[str] | None, Option(help="A data set's path or public name. May be repeated.")] = None,
+    test: Annotated[str | None, Option(help="The test set. Without one, it is split from the rest.")] = None,
+    backgrounds: Backgrounds = None,
+    assignments: Assignments = None,
+) -> None:
+    """Make a DVC project, ready for `dvc repro`. Without --train, it is the demo."""
+    from pipelines.project import init
+
+    init(folder, train=train or (), test=test, backgrounds=backgrounds, settings=_settings(assignments))
+    print(f"Made {folder}. Its settings are in params.yaml. Run `dvc repro` there.")
+
+
+@app.command()
+def check(path: Path, as_json: AsJson = False) -> None:
+    """Say what is in a data set or a label file, and what is wrong with it."""
+    from pipelines.checking import check, describe
+
+    summary = check(path)
+    print(json.dumps(summary, indent=2) if as_json else "\n".join(describe(summary)))
+    for kind in ("error",) if as_json else ("warning", "error"):
+        sys.stderr.writelines(f"{kind}: {line}\n" for line in summary[f"{kind}s"])
+    raise typer.Exit(2 if summary["errors"] else 0)
+
+
+@app.command()
+def generate(
+    model: Annotated[Path, Argument(help="A generator's folder, such as data/models/generator.")],
+    prompts: list[str],
+    out: Annotated[Path, Option("-o", "--out", help="A new folder.")],
+    count: Annotated[int, Option(help="Clips for each prompt.")] = 1,
+    seed: int = 0,
+    assignments: Assignments = None,
+) -> None:
+    """Turn text into audio."""
+    from pipelines.generating import generate
+
+    print(*generate(model, prompts, out, count=count, seed=seed, settings=_settings(assignments)), sep="\n")
+
+
+@app.command()
+def mix(
+    source: Annotated[Path, Argument(help="A data set, or a project's data/bank.")],
+    out: Path,
+    count: Annotated[int | None, Option(help="Items to make.")] = None,
+    backgrounds: Backgrounds = None,
+    generated: Annotated[Path | None, Option(help="Labelled, generated clips to mix in.")] = None,
+    seed: int | None = None,
+    workers: Annotated[int | None, Option(help="Processes. All cores by default.")] = None,
+    assignments: Assignments = None,
+    recipes: Annotated[Path | None, Option(help="Render the items of this recipes.jsonl again.")] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace a different corpus in OUT.")] = False,
+) -> None:
+    """Make a corpus from a data set, without DVC."""
+    from pipelines.mixing import mix
+
+    options: dict[str, Any] = {"count": count, "seed": seed, "workers": workers, "settings": _settings(assignments)}
+    card = mix(
+        source, out, backgrounds=backgrounds, generated=generated, recipes=recipes, overwrite=overwrite, **options
+    )
+    print(f"{out}: {card['items']} items, {sum(card['classes'].values())} events, {len(card['classes'])} classes")
+
+
+@app.command()
+def verify(corpus: Path) -> None:
+    """Check a corpus against its card. Exit 1 if they differ."""
+    from corpus.verify import verify
+
+    problems = verify(corpus)
+    print(*problems or [f"{corpus}: matches its card"], sep="\n")
+    raise typer.Exit(bool(problems))
+
+
+@app.command()
+def detect(
+    model: Model,
+    audio: Annotated[list[Path], Argument(help="Files or folders.")],
+    out: Annotated[Path | None, Option("-o", "--out", help="The table; for tracks, a folder.")] = None,
+    form: Annotated[Literal["tsv", "audacity", "raven"], Option("--format")] = "tsv",
+) -> None:
+    """Find events in audio. Unreadable files are named and skipped, and the exit status is then 2."""
+    from detect.outputs import LabelFormat
+    from pipelines.detecting import detect_files
+
+    raise typer.Exit(2 if detect_files(model, audio, out, LabelFormat(form)) else 0)
+
+
+@app.command()
+def score(
+    reference: Path,
+    estimate: Path,
+    scores: Annotated[
+        Path | None, Option(help="A folder with a table of frame scores for each recording, for PSDS.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score anyone's detections against a reference."""
+    from detect.metrics.files import score
+
+    _print_metrics(score(reference, estimate, scores), as_json)
+
+
+@app.command()
+def evaluate(
+    model: Model,
+    data: Path,
+    by: Annotated[str | None, Option(help="Also score each value of this metadata column.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score a saved detector on a labelled set."""
+    from detect.evaluation import evaluate
+
+    _print_metrics(evaluate(model, data, by=by), as_json)
+
+
+@app.command()
+def export(
+    model: Model, out: Annotated[Path, Option("-o", "--out", help="The ONNX file.")] = Path("detector.onnx")
+) -> None:
+    """Write a detector as ONNX that takes a waveform."""
+    from detect.export import export
+
+    export(model, out)
+    print(f"Wrote {out}")
+
+
+@app.command()
+def gate(
+    baseline: Annotated[str, Option(metavar="REV_OR_FILE", help="A git revision, or a metrics file.")] = "HEAD",
+    metrics: Annotated[Path, Option(help="The metrics to judge.")] = Path("metrics/test.json"),
+    rescore: Annotated[bool, Option("--rescore", help="Score the revision's model on today's test set.")] = False,
+) -> None:
+    """Compare metrics with a baseline. Exit 0: no regression. 1: a regression. 2: cannot tell."""
+    from pipelines.gate import gate
+
+    verdict = gate(baseline, metrics, rescore=rescore)
+    print(verdict.markdown())
+    raise typer.Exit(0 if verdict.passed else 1)
+
+
+@app.command()
+def stage(name: str) -> None:
+    """Run one stage of the project in this folder. `dvc repro` calls this."""
+    from pipelines.running import run_stage
+
+    run_stage(name)
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's products are small here, and its idle threads spin
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    try:
+        app()
+    except InputError as error:
+        sys.stderr.writelines(f"error: {line}\n" for line in str(error).splitlines())
+        sys.exit(2)
+    except OSError as error:
+        print(f"error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,83 @@
+"""`diffcrnn mix`: a corpus from a data set, without DVC."""
+
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from augment.bank import INDEX, Bank
+from augment.cutting import build_bank
+from augment.mixer.recipe import Recipe
+from corpus import card
+from corpus.errors import InputError
+from corpus.files import data_root, read_json_lines
+from corpus.progress import notice
+from corpus.reader import read_dataset
+from corpus.splits import choose_fold
+from pipelines.corpora import make_corpus
+from pipelines.params_file import validate, with_overrides
+from pipelines.sources import load_sources
+
+
+def _read_recipes(path: Path) -> list[Recipe]:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file")
+    try:
+        recipes = [Recipe.from_json(entry["recipe"]) for entry in read_json_lines(path)]
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{path}: not a corpus's {card.RECIPES} ({error!r})") from None
+    if not recipes or len({recipe.index for recipe in recipes}) < len(recipes):
+        raise InputError(f"{path}: give at least one recipe, and each its own index")
+    return recipes
+
+
+def mix(
+    source: Path | str,
+    out: Path | str,
+    *,
+    count: int | None = None,
+    backgrounds: Path | str | None = None,
+    generated: Path | str | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    recipes: Path | str | None = None,
+    overwrite: bool = False,
+) -> dict[str, Any]:
+    """Mix a corpus from a data set or from a project's data/bank, and return its card.
+
+    `settings` takes the dotted keys of params.yaml. With `recipes`, a corpus's recipes.jsonl or some of its lines,
+    those items are rendered again and nothing is drawn.
+    """
+    source, out, start = Path(source), Path(out), {}
+    given = _read_recipes(Path(recipes)) if recipes else []
+    if recipes and card.is_corpus(Path(recipes).parent):
+        made = card.read_card(Path(recipes).parent)
+        start = {"seed": made["seed"], "sample_rate": made["sample_rate"], "mix": made["settings"]}
+    named = {"mix.count": count, "seed": seed, "workers": workers, "data.train": str(source)}
+    named |= {"data.backgrounds": backgrounds and str(backgrounds), "data.generated": generated and str(generated)}
+    params = validate(with_overrides(start, {**(settings or {}), **{k: v for k, v in named.items() if v is not None}}))
+    if not params.data.generated and (settings or {}).get("mix.generated_share"):
+        raise InputError("mix.generated_share: there is no generated audio to mix; give --generated")
+    if not params.data.generated:
+        params = params.model_copy(update={"mix": params.mix.model_copy(update={"generated_share": 0.0})})
+    if source.exists() and out.resolve().is_relative_to(data_root(source).resolve()):
+        raise InputError(f"{out}: lies inside the data set, where it would be read as data; give another folder")
+    # The bank can be large, so it is kept on the corpus's disk, and not in a temporary folder that may be memory.
+    beside = next(path for path in out.absolute().parents if path.is_dir())
+    with tempfile.TemporaryDirectory(prefix=".diffcrnn-", dir=beside) as name:
+        scratch = Path(name)
+        if (source / INDEX).is_file():
+            bank, clips = Bank.open(source), read_dataset(Path(generated)).recordings if generated else []
+        else:
+            sources = load_sources(params.data, scratch / "demo")
+            fold = choose_fold(sources.train, params.split.fold, has_test_set=True)
+            used = [r for r in sources.train if r.split in ("", "train") and r.fold != fold]
+            if len(used) < len(sources.train):
+                notice(
+                    f"Left out: {len(sources.train) - len(used)} recordings that are set aside for validation or test"
+                )
+            clips, rate = sources.generated, params.sample_rate
+            bank = build_bank(used, scratch / "bank", rate, backgrounds=sources.backgrounds, impulses=sources.impulses)
+        make_corpus(bank, clips, out, params, scratch, recipes=given, overwrite=overwrite)
+    return card.read_card(out)

@@ -1,0 +1,54 @@
+"""Running one stage for DVC."""
+
+import os
+import shutil
+from importlib import import_module
+
+from corpus.errors import InputError
+from corpus.files import digest_file, digest_folder, digest_json
+from corpus.progress import notice
+from pipelines import graph, locations, stamps
+from pipelines.graph import STAGES
+from pipelines.params import Params
+from pipelines.params_file import load_params
+
+RESUMABLE = ("train_generator", "generate", "mix", "train")
+
+
+def _prepare(params: Params) -> None:
+    locations.refuse_overlap(params.data, graph.CACHE.parent)
+    if (source := stamps.source_stamp(params)) is None:
+        for name in locations.names(params.data):
+            if name != locations.DEMO:
+                locations.locate(name)  # downloads it, or says that it is missing
+        source = stamps.source_stamp(params)
+    elif not locations.all_here(params.data):
+        notice(f"The original data is not on this machine; using its versioned copy in {graph.SOURCE}")
+    assert source is not None
+    graph.STAMPS.mkdir(parents=True, exist_ok=True)
+    for stage in STAGES.values():
+        content = source if stage.name == "snapshot" else stamps.stamp(stage, params)
+        stage.stamp.write_bytes(stamps.to_text(content).encode())
+
+
+def run_stage(name: str) -> None:
+    """A stage gets a scratch folder. A resumable one finds it as it left it, if nothing it depends on has changed."""
+    params = load_params()
+    if name == "prepare":
+        return _prepare(params)
+    if name not in STAGES:
+        raise InputError(f"no stage is called {name!r}; the stages are {', '.join(STAGES)}")
+    stage, home, key = STAGES[name], graph.CACHE / "stages" / name, "scratch"
+    if missing := [path for path in stage.deps if not path.exists()]:
+        raise InputError(f"{missing[0]}: missing; run `dvc repro` or `dvc pull` first")
+    if name in RESUMABLE:
+        inputs = [digest_folder(path) if path.is_dir() else digest_file(path) for path in stage.deps]
+        key = digest_json([stamps.stamp(stage, params), inputs, os.environ.get("WORLD_SIZE")])
+    leads = os.environ.get("RANK", "0") == "0"  # under `accelerate launch`, one process of several
+    for earlier in home.glob("*") if leads else []:
+        if earlier.name != key or name not in RESUMABLE:
+            shutil.rmtree(earlier)
+    (home / key).mkdir(parents=True, exist_ok=True)
+    import_module(f"pipelines.stages.{name}").run(params, home / key)
+    if leads:
+        shutil.rmtree(home)

@@ -1,0 +1,31 @@
+"""Score the detector on the test set, which no earlier stage has learnt from."""
+
+from pathlib import Path
+
+from corpus import store
+from corpus.files import table_writer, write_json
+from corpus.progress import notice
+from detect.detector import Detector
+from detect.evaluation import measure, precision_recall, run_detector
+from detect.outputs import write_table_header, write_table_rows
+from pipelines.graph import CLASS_PLOT, CURVE_PLOT, DETECTOR, EVAL, EVALUATION, TEST_METRICS
+from pipelines.params import Params
+
+
+def run(params: Params, scratch: Path) -> None:
+    detector, recordings = Detector.load(DETECTOR), store.load(EVAL / "test")
+    outcomes = run_detector(detector, recordings)
+    metrics = measure(outcomes, detector.classes)
+    EVALUATION.mkdir(parents=True, exist_ok=True)
+    with (EVALUATION / "events.tsv").open("w", encoding="utf-8", newline="") as file:
+        write_table_header(file)
+        for outcome in outcomes:
+            write_table_rows(file, outcome.recording.name, outcome.found)
+    with table_writer(CLASS_PLOT, ("class", "segment_f1", "event_f1")) as add:
+        by_class = [metrics[kind]["classes"] for kind in ("segment", "event")]
+        add((label, *(round(own[label]["f1"] or 0, 4) for own in by_class)) for label in by_class[0])
+    with table_writer(CURVE_PLOT, ("class", "threshold", "precision", "recall")) as add:
+        add(precision_recall(outcomes, detector.classes))
+    write_json(TEST_METRICS, metrics)
+    segment, event = metrics["segment"], metrics["event"]
+    notice(f"Segment F1 {segment['f1']:.3f}, error rate {segment['error_rate']:.3f}; event F1 {event['f1']:.3f}")

@@ -1,0 +1,16 @@
+"""The corpus: real and generated events, mixed into scenes and pairs."""
+
+import shutil
+from pathlib import Path
+
+from augment.bank import Bank
+from corpus.reader import read_dataset
+from pipelines.corpora import make_corpus
+from pipelines.graph import BANK, CORPUS, GENERATED
+from pipelines.params import Params
+
+
+def run(params: Params, scratch: Path) -> None:
+    generated = read_dataset(GENERATED).recordings if params.mix.generated_share else []
+    make_corpus(Bank.open(BANK), generated, scratch / "corpus", params, scratch)
+    shutil.move(scratch / "corpus", CORPUS)

@@ -1,0 +1,20 @@
+"""Read and check the user's data, and keep a copy of it that DVC can version."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from corpus import store
+from pipelines.graph import SOURCE, STAGES
+from pipelines.params import Params
+from pipelines.sources import load_sources
+
+
+def run(params: Params, scratch: Path) -> None:
+    sources = load_sources(params.data, scratch)
+    store.save(sources.train, SOURCE / "train")
+    store.save(sources.test, SOURCE / "test")
+    store.save(sources.generated, SOURCE / "generated")
+    sounds = {"backgrounds": sources.backgrounds, "impulses": sources.impulses}
+    store.save((replace(r, name=f"{kind}/{r.name}") for kind, own in sounds.items() for r in own), SOURCE / "sounds")
+    shutil.copyfile(STAGES["snapshot"].stamp, SOURCE / "stamp.json")

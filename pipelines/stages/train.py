@@ -1,0 +1,33 @@
+"""Train the detector on the corpus and the real recordings, and fit its thresholds on validation data."""
+
+from pathlib import Path
+
+import numpy as np
+
+from corpus import store
+from corpus.files import table_writer
+from corpus.fit import is_main_process
+from detect.training import train_detector
+from pipelines.graph import CORPUS, DETECTOR, EVAL, LOSS_PLOT, SPLITS
+from pipelines.params import Params
+
+PLOT_POINTS = 100
+
+
+def run(params: Params, scratch: Path) -> None:
+    detector, losses = train_detector(
+        CORPUS,
+        EVAL / "validation",
+        recordings=store.load(SPLITS / "train"),
+        rate=params.sample_rate,
+        detector=params.detector,
+        train=params.train,
+        decode=params.decode,
+        seed=params.seed,
+        checkpoint=scratch / "detector.pt",
+    )
+    if is_main_process():
+        detector.save(DETECTOR)
+        stretches = np.array_split(np.arange(len(losses)), min(PLOT_POINTS, len(losses)))
+        with table_writer(LOSS_PLOT, ("step", "loss")) as add:
+            add((steps[-1] + 1, f"{np.take(losses, steps).mean():.5f}") for steps in stretches)
