@@ -19,6 +19,8 @@ def active_runs(samples: Samples, rate: int) -> list[tuple[int, int]]:
     if not len(nonzero):
         return []
     start, stop, step = int(nonzero[0]), int(nonzero[-1]) + 1, to_samples(STEP, rate)
+    # Digital padding is dropped, but not the odd sample at which a waveform happens to be zero.
+    start, stop = start if start > step // 10 else 0, stop if len(samples) - stop > step // 10 else len(samples)
     sound = samples[start:stop]
     power = step_power(sound - np.median(sound[::7]), step)
     if power.max() <= 1e-8 * np.square(sound).max():

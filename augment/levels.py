@@ -67,8 +67,8 @@ def _gated_power(power: Envelope) -> float:
     There is no absolute gate: a quiet source is about to be amplified, and must not read as silence.
     """
     size, hop = min(len(power), STEPS_A_SECOND * 4 // 10), STEPS_A_SECOND // 10
-    total = np.concatenate([[0], np.cumsum(power)])
-    blocks = (total[size::hop] - total[:-size:hop]) / size
+    total, starts = np.concatenate([[0], np.cumsum(power)]), np.arange(round((len(power) - size) / hop) + 1) * hop
+    blocks = (total.take(starts + size, mode="clip") - total[starts]) / size
     return float(blocks[blocks >= 0.1 * blocks.mean()].mean())
 
 

@@ -52,7 +52,7 @@ def visible_files(folder: Path) -> list[Path]:
     found: list[Path] = []
     for parent, folders, names in os.walk(folder, followlinks=True):
         here = Path(parent)
-        if here != folder and {"dvc.yaml", "params.yaml"} <= set(names):
+        if here != folder and "dvc.yaml" in names:
             folders.clear()
             continue
         above = here.resolve()

@@ -92,7 +92,10 @@ def find_layout(path: Path, *, with_audio: bool = True) -> Layout:
             folder
             for parent in {holder.parent for holder in holders if holder != root}
             for folder in parent.iterdir()
-            if folder.is_dir() and not is_hidden(folder.name) and folder not in filled
+            if folder.is_dir()
+            and not is_hidden(folder.name)
+            and folder not in filled
+            and not (folder / "dvc.yaml").exists()
         )
     for file in files:
         if file.parent == root and file.stem.lower() == "reviewed" and file.suffix.lower() in labels.SUFFIXES:

@@ -9,6 +9,7 @@ from pathlib import Path
 from corpus import store
 from corpus.dataset import EVERY_CLASS, FOREVER, Dataset, Event, Kind, Recording
 from corpus.errors import Problem
+from corpus.files import visible_files
 from corpus.labels import RECORDING_ROLES, LabelFile, Row
 from corpus.layouts import Layout, find_layout
 from corpus.names import Names, tidy
@@ -108,7 +109,11 @@ class _Joiner:
                 draft.facts.setdefault("split", paths[key][0])
         if classes:
             self.problems += [
-                Problem(str(folder), "this class has no audio files; add some or remove the folder")
+                Problem(
+                    str(folder),
+                    "this class has no audio files; add some or remove the folder",
+                    not visible_files(folder),
+                )
                 for folder in self.layout.empty_folders
             ]
 

@@ -1,17 +1,18 @@
-"""From frame scores to events."""
+"""From frame scores to events. The smoothing is in torch, so that an exported model does exactly the same."""
 
-from dataclasses import dataclass
-from itertools import pairwise
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
 
 from corpus import spans
 from corpus.dataset import Event
 from corpus.units import Samples, Seconds
 
-QUIET = 0.02  # a score below which no box is looked for
+CLASSES_AT_ONCE = 8  # bounds the memory that hours of scores need
 
 
 class Detection(NamedTuple):
@@ -25,46 +26,6 @@ class Detection(NamedTuple):
         return Event(self.onset, self.offset, self.label)
 
 
-def _median(scores: Samples, reach: int) -> Samples:
-    windows = sliding_window_view(np.pad(scores, reach, "edge"), 2 * reach + 1)
-    return np.partition(windows, reach, axis=1)[:, reach]
-
-
-def _change_points(scores: Samples, reach: int) -> list[int]:
-    """Frame edges at which the mean after differs most from the mean before: rises and falls in turn."""
-    total = np.concatenate([[0], np.cumsum(np.pad(scores, reach, "edge"), dtype=np.float64)])
-    step = total[2 * reach :] - 2 * total[reach:-reach] + total[: -2 * reach]
-    # One point for each stretch in which the step keeps its sign.
-    edges = [0, *(np.flatnonzero(np.diff(step > 0)) + 1).tolist(), len(step)]
-    return sorted({0, len(scores), *(first + int(np.argmax(abs(step[first:last]))) for first, last in pairwise(edges))})
-
-
-def _boxes(scores: Samples, reach: int, ratio: float) -> Samples:
-    """Change-point boxes, after the description of cSEBBs (Ebbers et al., 2024).
-
-    A box is a stretch between change points that stands above its neighbours. Two boxes merge unless the dip between
-    them is `ratio` times lower than both. All of a box gets its mean score, so a threshold cannot move its edges.
-    """
-    boxed = np.zeros_like(scores)
-    for first, last in spans.merge(spans.runs(scores > QUIET), 2 * reach):
-        first, last = max(0, first - reach), min(len(scores), last + reach)
-        part = scores[first:last]
-        points = _change_points(part, reach)
-        means = (np.add.reduceat(part, points[:-1]) / np.diff(points)).tolist()
-        boxes: list[tuple[int, int, float]] = []
-        for index, mean in enumerate(means):
-            if mean >= max(means[max(0, index - 1) : index + 2]):
-                start, stop = points[index], points[index + 1]
-                dip = part[boxes[-1][1] : start].min(initial=1) if boxes else 0
-                if boxes and max(mean, boxes[-1][2]) < ratio * dip:
-                    start, _, earlier = boxes.pop()
-                    mean = max(mean, earlier)
-                boxes.append((start, stop, mean))
-        for start, stop, _ in boxes:
-            boxed[first + start : first + stop] = part[start:stop].mean()
-    return boxed
-
-
 @dataclass(frozen=True)
 class Rule:
     """How one class is decoded."""
@@ -74,12 +35,59 @@ class Rule:
     ratio: float = 0.0
     threshold: float = 0.5
 
-    def smooth(self, scores: Samples) -> Samples:
-        return _median(scores, self.reach) if self.method == "median" else _boxes(scores, self.reach, self.ratio)
+
+def _median(scores: Tensor, reach: int) -> Tensor:
+    padded = pad(scores[None], (reach, reach), "replicate")[0]
+    shifted = torch.stack([padded[:, shift : shift + scores.shape[1]] for shift in range(2 * reach + 1)], dim=2)
+    return shifted.topk(reach + 1, dim=2).values[..., reach]
+
+
+def _stretches(inside: Tensor) -> Tensor:
+    """For each frame, the number of its run of equal values, from 1."""
+    values = pad(inside.long(), (1, 0), value=2)
+    return (values[:, 1:] != values[:, :-1]).long().cumsum(dim=1)
+
+
+def _over(stretches: Tensor, values: Tensor, reduction: str, empty: float = 0.0) -> Tensor:
+    """One value for each stretch, with an empty place before the first and after the last."""
+    return torch.full_like(pad(values, (1, 1)), empty).scatter_reduce(1, stretches, values, reduction)
+
+
+def _boxes(scores: Tensor, reach: int, ratio: float) -> Tensor:
+    """Change-point boxes, after the description of cSEBBs (Ebbers et al., 2024).
+
+    A step filter (the mean after an edge less the mean before it) peaks at onsets and dips at offsets, so it falls
+    within a tentative box. Two boxes merge unless the dip between them is `ratio` times lower than the peak of
+    either. All of a box gets its mean score, so a threshold picks boxes and cannot move their edges.
+    """
+    padded = pad(scores, (reach, reach))
+    inside = 2 * scores > padded[:, : -2 * reach] + padded[:, 2 * reach :]
+    stretches = _stretches(inside)
+    peaks, dips = _over(stretches, scores, "amax"), _over(stretches, scores, "amin", 1.0)
+    before, after = peaks.gather(1, stretches - 1), peaks.gather(1, stretches + 1)
+    shallow = torch.maximum(before, after) < ratio * dips.gather(1, stretches)
+    inside = inside | (shallow & (torch.minimum(before, after) > 0))
+    stretches = _stretches(inside)
+    sums, lengths = (_over(stretches, values, "sum") for values in (scores, torch.ones_like(scores)))
+    return sums.gather(1, stretches) / lengths.gather(1, stretches) * inside
+
+
+def smooth_tensor(scores: Tensor, rules: dict[str, Rule]) -> Tensor:
+    """(frames, classes) in and out. Classes with the same smoothing go through it together."""
+    alike = defaultdict(list)
+    for column, rule in enumerate(rules.values()):
+        alike[replace(rule, threshold=0), column // CLASSES_AT_ONCE].append(column)
+    parts = [
+        _median(own, rule.reach) if rule.method == "median" else _boxes(own, rule.reach, rule.ratio)
+        for (rule, _), columns in alike.items()
+        for own in [scores.transpose(0, 1)[columns]]
+    ]
+    order = [column for columns in alike.values() for column in columns]
+    return torch.cat(parts)[sorted(range(len(order)), key=order.__getitem__)].transpose(0, 1)
 
 
 def smooth(scores: Samples, rules: dict[str, Rule]) -> Samples:
-    return np.stack([rule.smooth(column) for column, rule in zip(scores.T, rules.values(), strict=True)], axis=1)
+    return smooth_tensor(torch.from_numpy(scores), rules).numpy()
 
 
 def detections(smoothed: Samples, rules: dict[str, Rule], frame: Seconds, duration: Seconds) -> list[Detection]:

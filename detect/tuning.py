@@ -19,7 +19,7 @@ COARSE = [step / 20 for step in range(2, 17)]
 FINE = [*(step / 50 for step in range(1, 50)), 0.99, 0.995, 0.999, 1.001]  # the last finds nothing
 CANDIDATES = [
     *(Rule("median", reach) for reach in (1, 2, 4, 6)),
-    *(Rule("boxes", reach, ratio) for reach in (2, 4) for ratio in (1.5, 3.0)),
+    *(Rule("boxes", reach, ratio) for reach in (3, 6, 9) for ratio in (3.0, 6.0)),
 ]
 EVENT_WEIGHT = 0.25  # of event F1, beside segment F1, in choosing the smoothing
 OWN_WEIGHT = 1 / 3  # a few validation sources say little of a class, so its threshold stays near the common one

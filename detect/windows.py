@@ -11,6 +11,12 @@ GRAIN = 8  # every window is a multiple of this many input frames
 BATCH = 8
 
 
+def layout(window: int) -> tuple[int, int]:
+    """The frames in a window of about this size, and those at each end that are only context."""
+    grains = max(4, round(window / GRAIN))
+    return grains * GRAIN, max(1, grains // 12) * GRAIN
+
+
 def _windows(blocks: Iterable[Samples], size: int, margin: int) -> Iterator[tuple[Samples, int, int]]:
     """Windows, each with the range of its frames that count. The last is moved back, so that it has context too."""
     held, done = None, 0  # `done` of the held frames are already covered
@@ -27,7 +33,6 @@ def _windows(blocks: Iterable[Samples], size: int, margin: int) -> Iterator[tupl
 
 def frame_scores(blocks: Iterable[Samples], network: Callable[[Samples], Samples], window: int, pooled: int) -> Samples:
     """(frames, classes) from blocks of features. `network` maps a batch of windows to scores `pooled` times coarser."""
-    size = max(4, round(window / GRAIN)) * GRAIN
     parts: list[Samples] = []
     batch: list[tuple[Samples, int, int]] = []
 
@@ -38,7 +43,7 @@ def frame_scores(blocks: Iterable[Samples], network: Callable[[Samples], Samples
         )
         batch.clear()
 
-    for item in _windows(blocks, size, max(1, size // GRAIN // 12) * GRAIN):
+    for item in _windows(blocks, *layout(window)):
         if len(batch) == BATCH:
             flush()
         batch.append(item)

@@ -11,15 +11,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from detect.export import export
-    from pipelines.gate import gate
-
     from corpus.errors import InputError
     from corpus.verify import verify
     from detect.detector import Detector
     from detect.evaluation import evaluate
+    from detect.export import export
     from detect.metrics.files import score
     from pipelines.checking import check
+    from pipelines.gate import gate
     from pipelines.generating import generate
     from pipelines.mixing import mix
     from pipelines.project import init

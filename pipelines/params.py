@@ -14,7 +14,7 @@ from detect.settings import DecodeSettings, DetectorSettings, TrainSettings
 
 class TrainingSet(Settings):
     path: str = Field(min_length=1)
-    rename: dict[str, str] = {}
+    rename: dict[str, str] = Field({})
     reviewed_classes: list[str] | None = None
     licence: str | None = None
 

@@ -1,5 +1,6 @@
 """`diffcrnn init`: a DVC project, ready for `dvc repro`."""
 
+import logging
 import shutil
 import subprocess
 import tempfile
@@ -52,6 +53,7 @@ def _run(folder: Path, *command: str) -> None:
 def _start_dvc(folder: Path) -> None:
     from dvc.repo import Repo
 
+    logging.getLogger("dvc").setLevel(logging.WARNING)
     inside = (
         subprocess.run(["git", "rev-parse", "--git-dir"], cwd=folder, capture_output=True, check=False).returncode == 0
     )

@@ -31,6 +31,15 @@ def _prepare(params: Params) -> None:
         stage.stamp.write_bytes(stamps.to_text(content).encode())
 
 
+def _try_mix_settings(params: Params) -> None:
+    """Some mistakes in them show only beside the bank, and must not wait until a generator has been trained."""
+    from augment.bank import Bank
+    from augment.mixer.job import MixJob
+    from augment.mixer.writer import check_disk
+
+    check_disk(MixJob([Bank.open(graph.BANK)], params.mix, params.seed), graph.CORPUS, params.mix.count)
+
+
 def run_stage(name: str) -> None:
     """A stage gets a scratch folder. A resumable one finds it as it left it, if nothing it depends on has changed."""
     params = load_params()
@@ -41,6 +50,8 @@ def run_stage(name: str) -> None:
     stage, home, key = STAGES[name], graph.CACHE / "stages" / name, "scratch"
     if missing := [path for path in stage.deps if not path.exists()]:
         raise InputError(f"{missing[0]}: missing; run `dvc repro` or `dvc pull` first")
+    if name in ("train_generator", "generate"):
+        _try_mix_settings(params)
     if name in RESUMABLE:
         inputs = [digest_folder(path) if path.is_dir() else digest_file(path) for path in stage.deps]
         key = digest_json([stamps.stamp(stage, params), inputs, os.environ.get("WORLD_SIZE")])

@@ -4,10 +4,24 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-os.environ |= {"HF_HUB_OFFLINE": "1", "DVC_NO_ANALYTICS": "1", "OMP_NUM_THREADS": "1"}
+os.environ |= {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
 
 ROOT = Path(__file__).parent.parent
-SHARED = ROOT.parent / "shared" / "data"
+SHARED = Path(os.environ.get("DIFFCRNN_TEST_DATA", ROOT.parent / "shared" / "data"))
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real data is not here")
+
+
+@pytest.fixture(scope="session")
+def text_encoder(tmp_path_factory):
+    from builders import write_text_encoder
+
+    return str(write_text_encoder(tmp_path_factory.mktemp("t5")))
+
+
+@pytest.fixture
+def clips(tmp_path):
+    from builders import write_clips
+
+    return write_clips(tmp_path / "clips")

@@ -111,7 +111,7 @@ class _ClipStore:
 
 
 def write_pairs(job: GenerateJob, folder: Path, run: Runner, held_out: Bank) -> dict[str, Any]:
-    """Write audio/ and metadata.tsv, keeping chunks that an earlier run finished, and return the generator's figures."""
+    """Write audio/ and metadata.tsv, keeping what an earlier run finished, and return the generator's figures."""
     store, total = _ClipStore(folder), job.settings.clips_per_class * len(job.judge.labels)
     (folder / "audio").mkdir(parents=True, exist_ok=True)
     todo = [chunk for chunk in range(len(job.chunks)) if not store.part(chunk).is_file()]

@@ -83,7 +83,7 @@ class Judge:
         return "wrong_class" if self.rank(features, label) >= max(1, len(self.labels) / 2) else "accepted"
 
     def figures(self, label: str, generated: Sequence[Floats], held_out: Floats | None) -> dict[str, float | None]:
-        """Diversity is the spread over that of the real training clips. The Fréchet distance assumes independent features."""
+        """Diversity is their spread over that of real clips. The Fréchet distance takes features as independent."""
         if len(generated) < 2:
             return {"diversity": None, "frechet_distance": None}
         own, distance = np.array(generated), None

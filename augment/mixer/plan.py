@@ -33,9 +33,9 @@ class _Class:
     stretch: Distribution
 
 
-def _crowded(events: Sequence[Placement], limit: int) -> list[tuple[int, int]]:
-    """Where `limit` or more events sound."""
-    edges = sorted([(e.onset, 1) for e in events] + [(e.onset + e.length, -1) for e in events])
+def _crowded(sounding: list[tuple[int, int]], limit: int) -> list[tuple[int, int]]:
+    """Where `limit` or more of the spans overlap."""
+    edges = sorted([(start, 1) for start, _ in sounding] + [(stop, -1) for _, stop in sounding])
     counts = accumulate(change for _, change in edges)
     return [(a[0], b[0]) for a, b, count in zip(edges, edges[1:], counts, strict=False) if count >= limit]
 
@@ -94,15 +94,19 @@ class Planner:
         )
         return event, source
 
-    def _find_onset(self, event: Placement, kind: _Class, placed: list[Placement], rng: Random) -> int | None:
-        blocked = _crowded(placed, self.settings.max_polyphony) if self.settings.max_polyphony else []
+    def _find_onset(
+        self, event: Placement, kind: _Class, placed: list[Placement], tail: int, rng: Random
+    ) -> int | None:
+        """`tail` is the longest that reverb can ring on after an event."""
+        sounding, limit = [(e.onset, e.onset + e.length + tail) for e in placed], self.settings.max_polyphony
+        blocked = _crowded(sounding, limit) if limit else []
         if not self.settings.same_class_overlap:
-            blocked += [(e.onset, e.onset + e.length) for e in placed if e.label == event.label]
-        blocked = spans.merge(blocked)
+            blocked += [span for span, other in zip(sounding, placed, strict=True) if other.label == event.label]
+        blocked, needed = spans.merge(blocked), event.length + tail
         if kind.onset:
             onsets = (to_samples(kind.onset.draw(rng), self.rate) for _ in range(ONSET_TRIES))
-            return next((o for o in onsets if o < self.length and not spans.clip(blocked, o, o + event.length)), None)
-        free = [(a, b - event.length) for a, b in spans.gaps(blocked, 0, self.length) if b - a >= event.length]
+            return next((o for o in onsets if o < self.length and not spans.clip(blocked, o, o + needed)), None)
+        free = [(a, b - needed) for a, b in spans.gaps(blocked, 0, self.length + tail) if b - a >= needed]
         return rng.randint(*rng.choices(free, [b - a + 1 for a, b in free])[0]) if free else None
 
     def _cut_at_end(self, event: Placement, source: Source) -> Placement | None:
@@ -117,7 +121,7 @@ class Planner:
             return None
         return replace(event, source_length=kept, length=min(room, round(kept * stretch)))
 
-    def _scene_events(self, rng: Random) -> list[Placement]:
+    def _scene_events(self, tail: int, rng: Random) -> list[Placement]:
         assert self.settings.events is not None
         wasted = 0
         while wasted < PLACEMENT_BUDGET:
@@ -125,7 +129,7 @@ class Planner:
             count = self.settings.events.draw_count(rng)
             for kind in rng.choices(self.classes, cum_weights=self.class_odds, k=count):
                 event, source = self._draw_event(kind, rng)
-                if (onset := self._find_onset(event, kind, placed, rng)) is None:
+                if (onset := self._find_onset(event, kind, placed, tail, rng)) is None:
                     wasted += len(placed) + 1
                     break
                 if kept := self._cut_at_end(replace(event, onset=onset), source):
@@ -148,13 +152,16 @@ class Planner:
         inner = onset + rng.randint(0, long.length - short.length)
         return [replace(long, onset=onset, snr_db=0.0), replace(short, onset=inner, snr_db=0.0)]
 
-    def _room(self, rng: Random) -> Room | None:
+    def _room(self, rng: Random) -> tuple[Room | None, int]:
+        """The scene's room if it has one, and the length of its impulse response."""
         reverb = self.settings.reverb
         if rng.random() >= reverb.share:
-            return None
+            return None, 0
         if self.impulses:
-            return Room(rng.choice(self.impulses).id)
-        return Room(None, round(reverb.rt60.draw(rng), 3), round(reverb.wet_db.draw(rng), 2), rng.getrandbits(32))
+            impulse = rng.choice(self.impulses)
+            return Room(impulse.id), impulse.length
+        room = Room(None, round(reverb.rt60.draw(rng), 3), round(reverb.wet_db.draw(rng), 2), rng.getrandbits(32))
+        return room, to_samples(room.rt60, self.rate)
 
     def plan(self, index: int) -> Recipe:
         settings, rng = self.settings, Random(f"{self.seed}/{index}")
@@ -164,8 +171,9 @@ class Planner:
             if first.label != second.label or settings.same_class_overlap:
                 share = round(rng.uniform(0.2, 0.8), 4) if settings.pair_mixing == "random" else None
                 return replace(empty, kind="pair", measure="pressure", events=(first, second), random_share=share)
-        events = sorted(self._scene_events(rng), key=lambda event: event.onset)
+        room, tail = self._room(rng)
+        events = sorted(self._scene_events(tail, rng), key=lambda event: event.onset)
         source = rng.choices(self.backgrounds, cum_weights=self.background_odds)[0]
         start = rng.randint(0, source.length - self.length if source.length >= self.length else source.length // 2)
         background = Background(source.id, start, round(settings.background_db.draw(rng), 3))
-        return replace(empty, events=tuple(events), background=background, room=self._room(rng))
+        return replace(empty, events=tuple(events), background=background, room=room)

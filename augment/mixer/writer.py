@@ -93,7 +93,8 @@ def _earlier_run(folder: Path) -> dict[str, Any] | None:
     return read_json(state if state.is_file() else folder / card.CARD)
 
 
-def _check_disk(job: MixJob, folder: Path, missing: int) -> None:
+def check_disk(job: MixJob, folder: Path, missing: int) -> None:
+    """Refuse a job whose settings cannot be met, or whose `missing` items do not fit the disk."""
     settings, sample = job.planner.settings, [job.recipe(index) for index in range(min(job.count, 20))]
     events = [event for recipe in sample for event in recipe.events]
     stems = {"none": 0, "trimmed": sum(e.length for e in events), "full": len(events) * job.planner.length}
@@ -154,14 +155,14 @@ def write_corpus(job: MixJob, folder: Path, run: Runner, *, overwrite: bool = Fa
                 f"{folder}: holds a corpus with other sources, settings or seed, or with more items; "
                 "give a new folder, or --overwrite to replace it"
             )
-        _check_disk(job, folder, job.count - earlier.get("items", 0))
+        check_disk(job, folder, job.count - earlier.get("items", 0))
         (folder / card.UNFINISHED).mkdir(exist_ok=True)
         write_json(folder / card.UNFINISHED / STATE, {"fingerprint": None, "items": 0})
         for path in [*visible_files(folder), *(folder / card.UNFINISHED).glob("*.jsonl")]:
             path.unlink()
         earlier = None
     store, chunks = _ChunkStore(folder, job.settings.storage == "shards"), range(-(-job.count // job.chunk_size))
-    _check_disk(job, folder, job.count - (earlier["items"] if earlier else 0))
+    check_disk(job, folder, job.count - (earlier["items"] if earlier else 0))
     was_finished = earlier and not (folder / card.UNFINISHED).exists()
     write_json(folder / card.UNFINISHED / STATE, state)
     if was_finished:

@@ -74,7 +74,7 @@ def run(params: Params, scratch: Path) -> None:
     parts["train"] = held_out.without(parts["train"])
     if lost := sorted(classes - class_counts(parts["train"]).keys()):
         raise InputError(
-            f"class {lost[0]!r}: all its audio is held out or repeats held-out audio; add recordings, or set data.classes"
+            f"class {lost[0]!r}: all its audio is also held out; add other recordings, or set data.classes"
         )
     for side in ("test", "validation"):
         if not any(r.events or len(r.tags) == 1 for r in parts[side]):

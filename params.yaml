@@ -1,0 +1,121 @@
+seed: 0                                # Seed of the generator, the corpus and the detector.
+sample_rate: 16000                     # Rate of the corpus and of both models, in Hz.
+workers: null                          # Processes for generating and mixing. Null: all cores.
+ray_address: null                      # A Ray cluster to generate and mix on, such as auto.
+
+data:
+  train: ["demo"]                      # Training sets: paths or public names, or {path, rename, reviewed_classes, licence}.
+  test: null                           # The test set. Null: it is split from the training sets.
+  backgrounds: null                    # Background audio. Null: unlabelled stretches, or noise.
+  impulse_responses: null              # Rooms for mix.reverb. Null: synthetic ones.
+  generated: null                      # Labelled clips generated elsewhere. No generator is then trained.
+  rename: {}                           # Renames or merges classes, in every set.
+  classes: null                        # The classes to detect, after renaming. Null: all.
+  skip_missing: false                  # Leave out labels whose audio is missing, as in sets from YouTube.
+
+split:
+  seed: 0                              # Seed of the split and of the scenes that are scored.
+  validation_share: 0.12               # Share of each class's sources for validation.
+  test_share: 0.2                      # Share for testing, where there is no test set or fold.
+  fold: null                           # The set's own fold to test on. Null: the last, if one is needed.
+  scenes: 100                          # Scenes mixed for a split that has only clips.
+  scene_seconds: 10.0                  # Their length.
+  events: null                         # Events in each. Null: 1 to 9 in ten seconds.
+  duration: [0.5, 4]                   # Seconds cut from a clip for one event.
+  snr_db: [6, 30]                      # Level of an event over the background, in LUFS.
+  gap_seconds: 1.0                     # The longest pause that still belongs to one event.
+
+generator:
+  text_encoder: "google/flan-t5-small" # A T5 model: a Hugging Face name, or a folder.
+  start_from: null                     # A saved generator to fine-tune. Its sizes replace those here.
+  clip_seconds: 2.0                    # Length of a generated clip.
+  latent_channels: 24                  # Channels of the latent, at 31 frames a second.
+  vae_width: 96                        # Channels inside the VAE.
+  width: 96                            # Channels inside the denoiser.
+  layers: 3                            # Blocks of the denoiser.
+  vae_steps: 250                       # Training steps of the VAE.
+  steps: 400                           # Training steps of the denoiser.
+  batch_size: 16                       # Clips in a step.
+  learning_rate: 0.003                 # Peak learning rate.
+  pair_share: 0.1                      # Share of training clips that are pressure-mixed pairs.
+  caption_dropout: 0.1                 # Share of clips shown without their caption.
+  snr_gamma: 5.0                       # Cap on the signal-to-noise weight of eq. 3.4.
+
+generate:
+  clips_per_class: 32                  # Clips generated for each class.
+  steps: 12                            # Denoising steps.
+  guidance: 2.0                        # Guidance scale, the v of eq. 3.7. 1 is unguided.
+  vocoder_iterations: 16               # Iterations of Griffin-Lim.
+  variation_share: 0.5                 # Share of clips that are variations of a real event, not made from noise alone.
+  noise_scale: 0.6                     # How far into the noise schedule a variation is taken.
+  noising: "gaussian"                  # A variation's noise: gaussian, or a shuffle of its own latent frames.
+  min_accepted: 0.25                   # The stage fails if a smaller share passes the filter.
+
+mix:
+  count: 200                           # Items in the corpus.
+  scene_seconds: 10.0                  # Length of every item.
+  generated_share: 0.2                 # Share of events taken from generated audio. At 0 no generator is trained.
+  pair_share: 0.1                      # Share of items that are pairs of events, not scenes.
+  pair_mixing: "pressure"              # Weights of a pair: pressure (eq. 3.5), or random as a control.
+  level: "pressure"                    # How levels are measured: pressure or lufs.
+  events: null                         # Events in a scene. Null: fitted, or 1 to 9 in ten seconds.
+  onset: null                          # Onset in seconds. Null: anywhere that the event fits.
+  duration: null                       # Seconds cut from a source, before stretching. Null: fitted, or 0.5 to 4.
+  snr_db: null                         # Level of an event over the background. Null: fitted, or 6 to 30.
+  background_db: -50                   # Level of the background; LUFS for lufs.
+  pitch_semitones: [-3, 3]             # Pitch shift. [0, 0] is off.
+  stretch: [0.8, 1.2]                  # Factor on the length. [1, 1] is off.
+  eq_db: 0.0                           # Largest boost or cut of an event's random equaliser.
+  fade_seconds: 0.002                  # Fade at each end of an event, at most half its length.
+  reverb:
+    share: 0.0                         # Share of scenes whose events sound in a room.
+    rt60: [0.2, 0.8]                   # Decay time in seconds, where there are no data.impulse_responses.
+    wet_db: [-12, 0]                   # Energy of a synthetic tail over the direct sound.
+  gap_seconds: null                    # The longest pause that still belongs to one event. Null: fitted, or 1.
+  max_polyphony: null                  # Most events at one time. Null: no limit.
+  same_class_overlap: true             # Whether events of one class may overlap.
+  balance: "classes"                   # What is equally likely: all classes, or all sources.
+  classes: {}                          # By class: weight, onset, duration, snr_db, pitch_semitones, stretch.
+  stems: "trimmed"                     # Each sound as a file too: none, trimmed to its span, or full length.
+  jams: false                          # Also write each item's labels as JAMS.
+  audio_format: "wav"                  # wav or flac, both 16-bit.
+  storage: "files"                     # files, or WebDataset shards.
+
+detector:
+  preset: "default"                    # default, paper (Table 4.1) or dcase. It fills each setting below that is null.
+  backbone: null                       # compact, paper, dcase, alexnet, vgg4 or net4.
+  pooling: null                        # Over frequency, after the backbone: flatten, max, average or tfga.
+  tf_attention: null                   # Time and frequency attention on the input.
+  fm_attention: null                   # gate, softmax or none.
+  rnn: "gru"                           # gru or lstm, in both directions.
+  rnn_sizes: null                      # Units of each recurrent layer.
+  merge: null                          # The two directions: concat, multiply, or weighted by trainable scalars.
+  activation: "relu"                   # relu, relu6, leaky_relu, elu or swish.
+  dropout: null                        # Dropout.
+  mel_bands: null                      # Bands of the log-mel input.
+  frame_seconds: null                  # Time resolution. Null in default: it follows the training events' lengths.
+  window_frames: null                  # Input frames in a window.
+  encoder: null                        # A pretrained transformers audio encoder whose frames are fused in, such as openai/whisper-tiny.
+
+train:
+  steps: 400                           # Training steps, fine-tuning included.
+  batch_size: 16                       # Windows in a step, in each process.
+  optimiser: "muon"                    # muon (with Adam for small weights) or adam.
+  learning_rate: 0.003                 # Peak learning rate.
+  ramp_up: 0.04                        # Share of the steps over which the rate rises.
+  ramp_down: 0.5                       # Share of the steps over which it falls.
+  weight_decay: 0.05                   # Decoupled weight decay.
+  remix_share: 0.9                     # Share of corpus windows summed afresh from stems.
+  augment: true                        # Random equalisation, frequency shift and stretch of the features.
+  finetune: true                       # Whether real recordings, where there are any, join the later steps.
+  finetune_share: 0.6                  # Share of the steps that they join.
+  start_from: null                     # A saved detector to start from. Its classes may differ.
+
+decode:
+  method: "auto"                       # median filter, change-point boxes (cSEBBs), or the better on validation data.
+  precision: null                      # Aim thresholds at this segment precision, not F1.
+  false_alarms_an_hour: null           # Aim them at this rate for each class instead.
+
+gate:
+  tolerance: {}                        # The drop allowed for a metric, such as {segment.f1: 0.02}. Others follow the noise.
+  class_tolerance: null                # The same for one class's segment F1.

@@ -1,0 +1,1 @@
+"""The gate: metrics against a baseline."""

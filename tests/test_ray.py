@@ -1,0 +1,69 @@
+"""Mixing and generating on a local Ray cluster of two nodes."""
+
+import os
+import signal
+
+import pytest
+from builders import contents
+from ray.cluster_utils import Cluster
+from test_generator import TINY_GENERATOR
+
+import diffcrnn
+from augment.cutting import build_bank
+from augment.generator.job import GenerateJob, write_pairs
+from augment.generator.sampling_settings import GenerateSettings
+from augment.generator.settings import GeneratorSettings
+from augment.generator.training import train_generator
+from corpus.check import inspect_audio
+from corpus.reader import read_dataset
+from corpus.workers import run_here
+from pipelines import corpora
+from pipelines.workers import runner
+
+SETTINGS = {"sample_rate": 8000, "mix.scene_seconds": 1, "mix.stems": "trimmed"}
+
+
+@pytest.fixture(scope="module")
+def address():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # every address is then the loopback one
+        node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 100 << 20}
+        cluster = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
+        cluster.add_node(**node)
+        yield cluster.address
+        cluster.shutdown()
+
+
+def test_the_bytes_equal_a_local_runs_even_when_a_worker_is_killed(address, clips, tmp_path, monkeypatch):
+    def killing(workers, ray_address):
+        def run(work, chunks, store):
+            def dies_once(chunk):
+                import ray
+
+                (tmp_path / f"node-{ray.get_runtime_context().get_node_id()}").touch()
+                if chunk == 3 and not (tmp_path / "killed").exists():
+                    (tmp_path / "killed").touch()
+                    os.kill(os.getpid(), signal.SIGKILL)
+                return work(chunk)
+
+            return runner(workers, ray_address)(dies_once, chunks, store)
+
+        return run
+
+    diffcrnn.mix(clips, tmp_path / "local", count=600, settings=SETTINGS)
+    monkeypatch.setattr(corpora, "runner", killing)
+    diffcrnn.mix(clips, tmp_path / "ray", count=600, settings=SETTINGS | {"ray_address": address})
+    assert (tmp_path / "killed").exists()
+    assert len(list(tmp_path.glob("node-*"))) == 2
+    assert contents(tmp_path / "ray") == contents(tmp_path / "local")
+
+
+def test_generated_clips_equal_a_local_runs(address, clips, tmp_path, text_encoder):
+    bank = build_bank(inspect_audio(read_dataset(clips)).recordings, tmp_path / "bank", 8000).in_memory()
+    settings = GeneratorSettings(**TINY_GENERATOR | {"text_encoder": text_encoder, "steps": 5, "vae_steps": 5})
+    generator = train_generator(bank, settings, seed=0, checkpoints=tmp_path)
+    job = GenerateJob(generator, bank, GenerateSettings(clips_per_class=6, steps=3, min_accepted=0), 0)
+    for name, run in (("here", run_here), ("processes", runner(2, None)), ("ray", runner(None, address))):
+        write_pairs(job, tmp_path / name, run, bank)
+    assert contents(tmp_path / "ray") == contents(tmp_path / "here") == contents(tmp_path / "processes")
