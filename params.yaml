@@ -54,7 +54,7 @@ generate:
 mix:
   count: 200                           # Items in the corpus.
   scene_seconds: 10.0                  # Length of every item.
-  generated_share: 0.2                 # Share of events taken from generated audio. At 0 no generator is trained.
+  generated_share: 0.15                # Share of events taken from generated audio. At 0 no generator is trained.
   pair_share: 0.1                      # Share of items that are pairs of events, not scenes.
   pair_mixing: "pressure"              # Weights of a pair: pressure (eq. 3.5), or random as a control.
   level: "pressure"                    # How levels are measured: pressure or lufs.

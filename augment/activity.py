@@ -3,7 +3,7 @@
 import numpy as np
 
 from augment.levels import step_power
-from corpus import spans
+from corpus import audio, spans
 from corpus.units import Decibels, Samples, Seconds, to_samples
 
 STEP: Seconds = 0.01
@@ -15,15 +15,15 @@ OVER_FLOOR: Decibels = 6
 
 def active_runs(samples: Samples, rate: int) -> list[tuple[int, int]]:
     """Start and stop sample of each stretch of sound. Empty for silence and for a constant offset."""
-    nonzero = np.flatnonzero(samples)
-    if not len(nonzero):
+    nonzero = samples != 0
+    if not nonzero.any():
         return []
-    start, stop, step = int(nonzero[0]), int(nonzero[-1]) + 1, to_samples(STEP, rate)
+    start, stop, step = int(nonzero.argmax()), nonzero.tobytes().rfind(1) + 1, to_samples(STEP, rate)
     # Digital padding is dropped, but not the odd sample at which a waveform happens to be zero.
     start, stop = start if start > step // 10 else 0, stop if len(samples) - stop > step // 10 else len(samples)
     sound = samples[start:stop]
-    power = step_power(sound - np.median(sound[::7]), step)
-    if power.max() <= 1e-8 * np.square(sound).max():
+    power = step_power(sound - np.median(sound[:: 1 + len(sound) // 2000]), step)
+    if power.max() <= 1e-8 * audio.peak(sound) ** 2:
         return []
     level = 10 * np.log10(power + 1e-30)
     loudest = level.max()

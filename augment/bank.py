@@ -66,18 +66,14 @@ class Bank:
         """A copy that needs no file, for workers on other machines."""
         return replace(self, samples=np.fromfile(self.samples, "<i2")) if isinstance(self.samples, Path) else self
 
-    def read(self, source: Source, start: int = 0, length: int | None = None, gain: float = 1.0) -> Samples:
-        """Part of a source. At gain 1, the source as a whole peaks at 1."""
+    def read(self, source: Source, start: int = 0, length: int | None = None) -> Samples:
+        """Part of a source. The source as a whole peaks at 1."""
         first, count = source.position + start, source.length - start if length is None else length
         if isinstance(self.samples, Path):
-            with self.samples.open("rb", buffering=0) as file:
-                file.seek(2 * first)
-                pcm = np.frombuffer(file.read(2 * count), "<i2")
+            pcm = np.fromfile(self.samples, "<i2", count, offset=2 * first)
         else:
             pcm = self.samples[first : first + count]
-        samples = pcm.astype(np.float32)
-        samples *= gain / audio.FULL_SCALE
-        return samples
+        return np.multiply(pcm, 1 / audio.FULL_SCALE, dtype=np.float32)
 
 
 class BankWriter:
@@ -90,7 +86,7 @@ class BankWriter:
 
     def add(self, source: Source, samples: Samples) -> None:
         with (self.folder / SAMPLES).open("ab") as file:
-            file.write(audio.to_pcm(samples / audio.peak(samples)).astype("<i2", copy=False).data)
+            file.write(audio.to_pcm(samples / audio.peak(samples), 1).astype("<i2", copy=False).data)
         self.sources.append(replace(source, position=self._position, length=len(samples)))
         self._position += len(samples)
 

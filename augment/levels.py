@@ -30,8 +30,9 @@ def step_size(rate: int) -> int:
 
 def step_power(samples: Samples, step: int) -> Envelope:
     """Mean square of each `step` samples. The last step is filled with zeros."""
-    steps = np.concatenate([samples, np.zeros(-len(samples) % step, samples.dtype)]).reshape(-1, step)
-    return np.einsum("ij,ij->i", steps, steps).astype(np.float64) / step
+    whole = len(samples) // step * step
+    steps, rest = samples[:whole].reshape(-1, step), samples[whole:]
+    return np.append(np.vecdot(steps, steps), [rest @ rest] if len(rest) else []).astype(np.float64) / step
 
 
 def _a_weighted(samples: Samples, rate: int) -> Samples:
@@ -66,10 +67,13 @@ def _gated_power(power: Envelope) -> float:
 
     There is no absolute gate: a quiet source is about to be amplified, and must not read as silence.
     """
-    size, hop = min(len(power), STEPS_A_SECOND * 4 // 10), STEPS_A_SECOND // 10
-    total, starts = np.concatenate([[0], np.cumsum(power)]), np.arange(round((len(power) - size) / hop) + 1) * hop
-    blocks = (total.take(starts + size, mode="clip") - total[starts]) / size
-    return float(blocks[blocks >= 0.1 * blocks.mean()].mean())
+    size, hop = STEPS_A_SECOND * 4 // 10, STEPS_A_SECOND // 10
+    if len(power) <= size:
+        return float(power.sum()) / len(power)
+    hops = np.add.reduceat(power, np.arange(0, len(power), hop))[: round(len(power) / hop)]
+    blocks = np.correlate(hops, np.ones(4))
+    kept = blocks[blocks >= 0.1 * blocks.sum() / len(blocks)]
+    return float(kept.sum()) / len(kept) / size
 
 
 def envelope_level(power: Envelope, measure: Measure) -> Decibels:

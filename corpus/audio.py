@@ -2,6 +2,7 @@
 
 import io
 import re
+import wave
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,7 +20,9 @@ from corpus.units import Samples, Seconds, to_samples
 MP4_SUFFIXES = {".m4a", ".mp4", ".aac"}
 SUFFIXES = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".caf", ".w64", *MP4_SUFFIXES}
 BLOCK_FRAMES = 1 << 18
+CACHED_FRAMES = 1 << 15  # as many as stay in the processor's cache between two passes
 FULL_SCALE = 32767
+COMPRESSION = {"flac": 0.0}  # its fastest level
 STREAMED_SIZE = 0x7FFF0000  # recorders that cannot seek write a data size near 2 or 4 GB
 
 
@@ -147,20 +150,28 @@ def excerpts(file: AudioFile, rate: int, spans: list[tuple[Seconds, Seconds]]) -
         yield held[start - position : stop - position]
 
 
-def to_pcm(samples: Samples) -> NDArray[np.int16]:
+def to_pcm(samples: Samples, known_peak: float | None = None) -> NDArray[np.int16]:
     """16-bit samples. libsndfile would clip or write NaN as -1 without a word, so both are refused here."""
-    scaled = samples * np.float32(FULL_SCALE)
-    if not peak(scaled) <= FULL_SCALE + 0.49:
+    if not (peak(samples) if known_peak is None else known_peak) <= 1 + 1e-5:
         raise ValueError("samples to be written must be finite and within [-1, 1]")
-    return np.rint(scaled, out=scaled).astype(np.int16)
+    pcm = np.empty(len(samples), np.int16)
+    for start in range(0, len(samples), CACHED_FRAMES):
+        scaled = samples[start : start + CACHED_FRAMES] * FULL_SCALE
+        pcm[start : start + CACHED_FRAMES] = np.rint(scaled, out=scaled)
+    return pcm
 
 
 def peak(samples: Samples) -> float:
-    return float(np.maximum(samples.max(initial=0), -samples.min(initial=0)))
+    return max(float(samples.max(initial=0)), -float(samples.min(initial=0)))
 
 
-def encode(samples: Samples, rate: int, container: str = "wav") -> bytes:
+def encode(samples: Samples, rate: int, container: str = "wav", known_peak: float | None = None) -> bytes:
     """The bytes of an audio file. For `wav` and `flac`, equal samples give equal bytes."""
-    buffer = io.BytesIO()
-    soundfile.write(buffer, to_pcm(samples), rate, format=container)
+    buffer, pcm = io.BytesIO(), to_pcm(samples, known_peak)
+    if container == "wav":  # the same bytes as libsndfile's, without two copies of them
+        with wave.open(buffer, "wb") as file:
+            file.setparams((1, 2, rate, len(pcm), "NONE", ""))
+            file.writeframes(pcm.data)
+    else:
+        soundfile.write(buffer, pcm, rate, format=container, compression_level=COMPRESSION.get(container))
     return buffer.getvalue()

@@ -3,7 +3,6 @@
 import csv
 import io
 import math
-import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from corpus import columns
 from corpus.audio import is_audio
 from corpus.errors import InputError
 
-SEPARATORS = "\t;,| "
+SEPARATORS = "\t;,|"
 SNIFFED_LINES = 60
 AUDACITY_FREQUENCY_ROW = "\\"
 
@@ -69,9 +68,9 @@ def _split(text: str, separator: str, strict: bool = False) -> list[Line]:
     return lines
 
 
-def _is_header(cells: list[str]) -> bool:
+def _is_header(cells: list[str], known: int) -> bool:
     found = columns.roles(cells)
-    return ("file" in found or "onset" in found) and len(found) > 1 and not any(map(is_audio, cells))
+    return ("file" in found or "onset" in found) and len(found) >= known and not any(map(is_audio, cells))
 
 
 def _headerless_roles(lines: list[Line]) -> dict[str, int] | None:
@@ -88,26 +87,37 @@ def _is_remark(cells: list[str]) -> bool:
     return cells[0].startswith("#") and not any(is_audio(cell) or _is_time(cell) for cell in cells)
 
 
+def _under_header(text: str, samples: dict[str, list[Line]], known: int) -> Table | None:
+    """The table below the row that names the most columns, if it names at least `known`."""
+    headers = [
+        (len(columns.roles(cells)), len(cells), -number, separator, cells)
+        for separator, lines in samples.items()
+        for number, cells in lines
+        if _is_header(cells, known)
+    ]
+    if not headers:
+        return None
+    *_, negated, separator, header = max(headers, key=lambda found: found[:3])
+    body = [line for line in _split(text, separator, True) if line[0] > -negated and line[1] != header]
+    return Table(header, columns.roles(header), [line for line in body if not _is_remark(line[1])])
+
+
 def _parse(text: str) -> Table:
     head = "".join(io.StringIO(text).readlines(1 << 16)[:SNIFFED_LINES])
-    samples = {separator: _split(head, separator) for separator in SEPARATORS}
-    headers = [
-        (len(columns.roles(cells)), -number, separator, cells)
-        for separator, lines in samples.items()
-        for number, cells in (lines[:1] if separator == " " else lines)
-        if _is_header(cells) and (separator != " " or not re.search(r"[\t;,|]", head))
-    ]
-    if headers:
-        _, negated, separator, header = max(headers, key=lambda found: found[:2])
-        body = [line for line in _split(text, separator, True) if line[0] > -negated and line[1] != header]
-        return Table(header, columns.roles(header), [line for line in body if not _is_remark(line[1])])
+    # Spaces separate cells only where nothing else does: otherwise a title's words could pass for a header.
+    separators = [separator for separator in SEPARATORS if separator in head] or [" "]
+    samples = {separator: _split(head, separator) for separator in separators}
+    if table := _under_header(text, samples, known=2):
+        return table
     for separator, lines in samples.items():
         if found := _headerless_roles(lines):
             body = [line for line in _split(text, separator, True) if not _is_remark(line[1])]
             while len(body[0][1]) == 1 and not is_audio(body[0][1][0]) and not body[0][1][0][0].isdigit():
                 del body[0]  # a title
             return Table([], found, body)
-    if not text.strip():
+    if table := _under_header(text, samples, known=1):  # file names, and columns of the user's own
+        return table
+    if not text.strip(SEPARATORS + " \n"):
         return Table([], columns.BY_WIDTH[3], [])
     raise NotATable("no label columns found; the header should name filename, onset, offset and event_label")
 

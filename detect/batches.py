@@ -11,12 +11,13 @@ from detect.config import ModelConfig
 from detect.material import Example, Material
 from detect.settings import TrainSettings
 
-EVENT_EQ_DB = 4.0  # the spread of the random equaliser
+EVENT_EQ_DB = 2.5  # the spread of the random equaliser
 SCENE_EQ_DB = 2.0
 EQ_WAVES = 6
 SHIFT = 1 / 32  # of the bands, either way
 STRETCH = 0.2  # natural logarithm of the factor, either way
-GAIN_DB = (-5, 3)
+GAIN_DB = (-3, 3)
+BACKGROUND_GAIN_DB = (-10, 2)
 REAL_SHARE = 0.5  # of the windows, during fine-tuning
 LONGEST_WEAK_WINDOW = 10.24  # seconds
 
@@ -68,6 +69,9 @@ class Batches:
     def _speed(self, rng: Generator) -> float:
         return float(np.exp(rng.uniform(-STRETCH, STRETCH))) if self.augment else 1.0
 
+    def _gain(self, range_db: tuple[int, int], rng: Generator) -> float:
+        return 10 ** (rng.uniform(*range_db) / 10) if self.augment else 1.0
+
     def _excerpt(self, features: Frames, speed: float, rng: Generator) -> tuple[Samples, np.ndarray]:
         """A window's frames and their places. Edges are seen as often as the middle, and a short file repeats."""
         span = int(np.ceil(self.frames * speed))
@@ -103,14 +107,13 @@ class Batches:
         first, last = max(0, onset), min(self.frames, onset + length)
         steps = ((np.arange(first, last) - onset) * len(features) / length).astype(int)
         power = self._colour(features.read(steps[0], steps[-1] + 1), EVENT_EQ_DB, rng, shift=True)
-        window.features[first:last] += power[steps - steps[0]] * (
-            10 ** (rng.uniform(*GAIN_DB) / 10) if self.augment else 1
-        )
+        window.features[first:last] += power[steps - steps[0]] * self._gain(GAIN_DB, rng)
         window.targets[first:last, self.number[label]] = 1
 
     def _remixed(self, rng: Generator) -> Window:
         backgrounds = self.material.backgrounds
         power = self._excerpt(backgrounds[rng.integers(len(backgrounds))], 1.0, rng)[0]
+        power *= self._gain(BACKGROUND_GAIN_DB, rng)
         targets = np.zeros((self.frames, len(self.number)), np.float32)
         window = Window(self._colour(power, SCENE_EQ_DB, rng, shift=False), targets, np.ones_like(targets))
         for _ in range(rng.poisson(self.density)):

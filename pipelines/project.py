@@ -71,7 +71,7 @@ def _start_dvc(folder: Path) -> None:
         else Repo.init(str(folder), subdir=not (folder / ".git").exists())
     )
     with repo, repo.config.edit() as config:
-        config["core"] |= {"analytics": False, "check_update": False}
+        config["core"] |= {"analytics": "false", "check_update": "false"}
 
 
 def init(

@@ -56,7 +56,8 @@ def test_any_class_name_survives_any_separator(tmp_path_factory, labels, separat
 
 
 def test_every_bad_row_is_reported_at_once(tmp_path):
-    rows = "a.wav\t2\t1\tdog\na.wav\tsoon\t1\tdog\n\na.wav\t-1\t1\tdog\na.wav\t0\t1\tdog\tcat\na.wav\t0\t1\tDog\nb.wav\t0\t1\tdog"
+    rows = "a.wav\t2\t1\tdog\na.wav\tsoon\t1\tdog\n\na.wav\t-1\t1\tdog\na.wav\t0\t1\tdog\tcat\n"
+    rows += "a.wav\t0\t1\tDog\nb.wav\t0\t1\tdog"
     errors = diffcrnn.check(write_text(tmp_path / "a.tsv", HEADER + rows))["errors"]
     expected = [
         "row 2: offset 1 is before",

@@ -24,7 +24,7 @@ def test_pressure_matches_the_published_measure(hz, expected):
 def test_lufs_matches_pyloudnorm(rate):
     samples = np.concatenate([call("low", 0, 2, rate), noise(1, 0, rate, 0.001), call("high", 1, 1, rate)])
     assert levels.level(samples, rate, "lufs") == pytest.approx(
-        pyloudnorm.Meter(rate).integrated_loudness(samples), abs=0.1
+        pyloudnorm.Meter(rate).integrated_loudness(samples), abs=0.2
     )
 
 

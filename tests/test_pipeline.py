@@ -148,7 +148,8 @@ def test_a_killed_training_resumes(project):
         time.sleep(0.01)
     process.send_signal(signal.SIGKILL)
     process.wait()
-    spy = "import torch, pipelines.running as r; load = torch.load; torch.load = lambda *a, **k: print('resumed') or load(*a, **k)"
+    spy = "import torch, pipelines.running as r; load = torch.load; "
+    spy += "torch.load = lambda *a, **k: print('resumed') or load(*a, **k)"
     assert "resumed" in run("python", "-c", f"{spy}; r.run_stage('train')", cwd=project).stdout
     resumed = contents(project / "data/models/detector")
     assert repro(project, "train") == {"train"}
@@ -171,5 +172,5 @@ def test_mistakes_stop_the_run_before_any_long_stage(project, overrides, message
     done = run("dvc", "repro", cwd=project, code=255)
     assert message in done.stderr
     assert "exited with 2" in done.stderr
-    assert "Running stage 'train_generator'" not in done.stdout
+    assert not (project / ".cache/stages/train_generator").exists()  # it is made just before training starts
     assert contents(project / "data/corpus") == before

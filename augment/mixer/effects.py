@@ -9,6 +9,7 @@ import soxr
 from corpus.units import Decibels, Samples, Seconds, to_gain, to_samples
 
 SPLICE: Seconds = 0.012  # the length of a cross-fade when stretching, and how far a sound may drift from its place
+SEARCH_RATE = 8000
 LOOP_FADE: Seconds = 0.1
 EQ_LOWEST_HZ = 100
 
@@ -25,30 +26,48 @@ def fade(samples: Samples, length: int) -> None:
         samples[-length:] *= _ramp(length)[::-1]
 
 
+class _Matcher:
+    """Finds where a sound best continues a piece of itself: roughly on a thinned copy, then to the sample."""
+
+    def __init__(self, samples: Samples, size: int, rate: int) -> None:
+        self.samples, self.size, self.thinning = samples, size, max(1, min(rate // SEARCH_RATE, size // 16))
+        self.thin = samples[: len(samples) // self.thinning * self.thinning].reshape(-1, self.thinning) @ np.ones(
+            self.thinning, np.float32
+        )
+        self.thin_size = size // self.thinning
+        energy = np.concatenate([[0], np.cumsum(np.square(self.thin), dtype=np.float64)])
+        self.scale = ((energy[self.thin_size :] - energy[: -self.thin_size] + 1e-9) ** -0.5).astype(np.float32)
+
+    def best(self, position: int, low: int, high: int) -> int:
+        step, first, last = self.thinning, low // self.thinning, high // self.thinning
+        fit = np.correlate(self.thin[first : last + self.thin_size], self.thin[position // step :][: self.thin_size])
+        rough = (first + int((fit * self.scale[first : last + 1]).argmax())) * step + position % step
+        if step == 1:
+            return rough
+        low, high = max(low, min(high, rough) - step), min(high, rough + step)
+        return low + int(
+            np.correlate(self.samples[low : high + self.size], self.samples[position:][: self.size]).argmax()
+        )
+
+
 def _stretch(samples: Samples, length: int, rate: int) -> Samples:
     """WSOLA (Verhelst and Roelands, 1993): play on, and when behind or ahead, jump to where the waveform fits best."""
-    hop = min(to_samples(SPLICE, rate), len(samples) // 3, length // 3)
-    if hop < 4 or length == len(samples):
+    hop, size = min(to_samples(SPLICE, rate), len(samples) // 3, length // 3), len(samples)
+    if hop < 4 or length == size:
         return np.resize(samples, length)
-    last = len(samples) - hop
-    padded = np.concatenate([samples, np.zeros(hop, np.float32)])
-    energy = np.concatenate([[0], np.cumsum(np.square(samples), dtype=np.float64)])
-    rise = np.square(_ramp(hop))
-    out, position = np.empty(length + hop, np.float32), 0
+    padded = np.concatenate([samples, np.zeros(2 * hop, np.float32)])
+    matcher, rise = _Matcher(padded, hop, rate), np.square(_ramp(hop))
+    pieces, position = [], 0
     for written in range(0, length, hop):
-        due = min(last, round(written * len(samples) / length))
-        piece = padded[position : position + hop]
-        if abs(position - due) > hop or position + min(hop, length - written) > len(samples):
-            # Room is left for one more piece, so that a cross-fade never runs past the end of the sound.
-            high = min(last - hop, due + hop)
-            low = max(0, min(due - hop, high - hop))
-            fit = np.correlate(samples[low : high + hop], piece)
-            power = energy[low + hop : high + hop + 1] - energy[low : high + 1]
-            position = low + int(np.argmax(fit / np.sqrt(power + 1e-9)))
-            piece = piece + (samples[position : position + hop] - piece) * rise
-        out[written : written + hop] = piece
+        due, piece = written * size // length, padded[position : position + hop]
+        # A jump lands early enough to play on, so that a cross-fade never runs past the end of the sound.
+        if abs(position - due) > hop or (position + 2 * hop > size and position + length - written > size):
+            high = min(size - 2 * hop, due + hop)
+            position = matcher.best(position, max(0, high - 2 * hop), high)
+            piece = piece + (padded[position : position + hop] - piece) * rise
+        pieces.append(piece)
         position += hop
-    return out[:length]
+    return np.concatenate(pieces)[:length]
 
 
 def shift_and_stretch(samples: Samples, rate: int, semitones: float, length: int) -> Samples:

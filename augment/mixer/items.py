@@ -55,7 +55,7 @@ def make_item(recipe: Recipe, renderer: Renderer, settings: MixSettings) -> Item
     sound = renderer.render(recipe, keep_background=settings.stems != "none")
     events = [Event(s.start / rate, (s.start + len(s.samples)) / rate, s.source.label) for s in sound.events]
     caption = _caption(recipe, sound.events, events)
-    files = {f"audio/{key}.{suffix}": audio.encode(sound.mix, rate, suffix)}
+    files = {f"audio/{key}.{suffix}": audio.encode(sound.mix, rate, suffix, sound.peak)}
     stems = []
     if settings.stems != "none":
         for number, stem in enumerate(sound.events + ([sound.background] if sound.background else [])):

@@ -119,7 +119,7 @@ class Planner:
         kept = heard[-1][1] - event.source_start if heard else 0
         if kept * stretch < SHORTEST_CUT_OFF * self.rate:
             return None
-        return replace(event, source_length=kept, length=min(room, round(kept * stretch)))
+        return event._replace(source_length=kept, length=min(room, round(kept * stretch)))
 
     def _scene_events(self, tail: int, rng: Random) -> list[Placement]:
         assert self.settings.events is not None
@@ -132,7 +132,7 @@ class Planner:
                 if (onset := self._find_onset(event, kind, placed, tail, rng)) is None:
                     wasted += len(placed) + 1
                     break
-                if kept := self._cut_at_end(replace(event, onset=onset), source):
+                if kept := self._cut_at_end(event._replace(onset=onset), source):
                     placed.append(kept)
             else:
                 return placed
@@ -150,7 +150,7 @@ class Planner:
         short, long = sorted((self._draw_event(kind, rng)[0] for kind in kinds), key=lambda event: event.length)
         onset = rng.randint(0, self.length - long.length)
         inner = onset + rng.randint(0, long.length - short.length)
-        return [replace(long, onset=onset, snr_db=0.0), replace(short, onset=inner, snr_db=0.0)]
+        return [long._replace(onset=onset, snr_db=0.0), short._replace(onset=inner, snr_db=0.0)]
 
     def _room(self, rng: Random) -> tuple[Room | None, int]:
         """The scene's room if it has one, and the length of its impulse response."""

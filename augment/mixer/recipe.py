@@ -1,14 +1,13 @@
 """Every random choice behind one item. Rendering a recipe involves no chance. Times are in samples."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from augment.levels import Measure
 from corpus.units import Decibels
 
 
-@dataclass(frozen=True)
-class Placement:
+class Placement(NamedTuple):
     source: str
     label: str
     source_start: int
@@ -49,7 +48,7 @@ class Recipe:
 
     def to_json(self) -> dict[str, Any]:
         parts = {name: vars(part) for name in ("background", "room") if (part := getattr(self, name))}
-        return vars(self) | parts | {"events": [vars(event) for event in self.events]}
+        return vars(self) | parts | {"events": [event._asdict() for event in self.events]}
 
     @staticmethod
     def from_json(entry: dict[str, Any]) -> "Recipe":

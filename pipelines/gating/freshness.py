@@ -37,9 +37,7 @@ def refuse_stale(params: Params) -> None:
             if written != locked[name]["params"][str(PARAMS)]["data"]:
                 raise _stale("the data settings have changed")
         elif used.get(stage.stamp.as_posix()) != _md5(stamps.to_text(stamp).encode()):
-            raise _stale(
-                f"the {'data' if name == 'snapshot' else 'settings'}, code or libraries of the {name} stage have changed"
-            )
+            raise _stale(f"the settings, data, code or libraries of the {name} stage have changed")
         if changed := [path for path in map(Path.as_posix, stage.deps) if used.get(path) != made.get(path)]:
             raise _stale(f"{changed[0]} has changed since the {name} stage ran")
     if made.get(TEST_METRICS.as_posix()) != _md5(TEST_METRICS.read_bytes()):
