@@ -35,8 +35,8 @@ def corpus_files(folder: Path) -> dict[str, AudioFile]:
     for shard in visible_files(folder / "shards"):
         try:
             with tarfile.open(shard, "r:") as archive:
-                members = [member for member in archive if not member.name.endswith(".json")]
-            found |= {member.name: Member(shard, member.name, member.offset_data, member.size) for member in members}
+                members = {Path(member.name).name: member for member in archive if not member.name.endswith(".json")}
+            found |= {name: Member(shard, name, member.offset_data, member.size) for name, member in members.items()}
         except tarfile.TarError as error:
             raise InputError(f"{shard}: unreadable shard ({error}); make the corpus again") from None
     return found

@@ -16,6 +16,7 @@ from corpus.units import Seconds, Span
 # strong: events with times. clip: one isolated sound. weak: tags without times. caption: free text alone.
 Kind = Literal["strong", "clip", "weak", "caption"]
 EVENT_COLUMNS = ("filename", "onset", "offset", "event_label")
+REJECTED = "!"  # before a label, it marks a false alarm
 EVERY_CLASS = ""
 MIXED = "mixed"  # the metadata column that marks a held-out scene as mixed from clips, not recorded
 FOREVER: Seconds = 1e9  # the end of a span that runs to the end of its recording
@@ -40,6 +41,7 @@ class Recording:
     fold: str = ""
     split: str = ""  # train, validation or test, where the set declares it
     reviewed: tuple[Event, ...] | None = None  # None: all of it, for every class
+    rejected: tuple[Event, ...] = ()  # detections that a person has marked as false
     licence: str = ""
     meta: dict[str, str] = field(default_factory=dict)
     rows: tuple[str, ...] = field(default=(), compare=False)  # where each event was written, for messages

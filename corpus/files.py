@@ -3,14 +3,18 @@
 import csv
 import json
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import xxhash
 
 from corpus.errors import InputError
+
+FORMULA = re.compile(r"=|[-+@].*[(|!]")
 
 
 def digest(data: bytes) -> str:
@@ -99,14 +103,19 @@ def read_json_lines(path: Path) -> Iterator[Any]:
                 raise InputError(f"{path}, line {number}: not valid JSON ({error})") from None
 
 
+def write_rows(file: TextIO, rows: Iterable[Sequence[object]], separator: str = "\t") -> None:
+    """Text that a spreadsheet would run as a formula gets a space before it, which our readers drop again."""
+    safe = ([f" {cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell for cell in row] for row in rows)
+    csv.writer(file, delimiter=separator, lineterminator="\n").writerows(safe)
+
+
 @contextmanager
 def table_writer(path: Path, header: Sequence[str]) -> Iterator[Callable[[Iterable[Sequence[object]]], None]]:
     """A function that adds rows to a new table: with commas if it is a .csv, and otherwise with tabs."""
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, delimiter="," if path.suffix == ".csv" else "\t", lineterminator="\n")
-        if header:
-            writer.writerow(header)
-        yield writer.writerows
+        add = partial(write_rows, file, separator="," if path.suffix == ".csv" else "\t")
+        add([header])
+        yield add
 
 
 def read_versioned(path: Path, kind: str, version: int) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from corpus import store
-from corpus.dataset import EVERY_CLASS, FOREVER, Dataset, Event, Kind, Recording
+from corpus.dataset import EVERY_CLASS, FOREVER, REJECTED, Dataset, Event, Kind, Recording
 from corpus.errors import Problem
 from corpus.files import visible_files
 from corpus.labels import RECORDING_ROLES, LabelFile, Row
@@ -121,7 +121,8 @@ class _Joiner:
         kind = next(kind for kind in RICHEST_FIRST if kind in draft.kinds)
         tags, rows, facts = tuple(dict.fromkeys(draft.tags)), draft.event_rows(), draft.facts
         unnamed = merge(row.event[:2] for row in rows if row.event and not row.event.label)
-        rows = [row for row in rows if row.event and row.event.label]
+        marked = [row.event for row in rows if row.event and row.event.label.startswith(REJECTED)]
+        rows = [row for row in rows if row.event and row.event.label[:1] not in ("", REJECTED)]
         reviewed = draft.reviewed if self.layout.reviewed and kind == "strong" else None
         if unnamed:
             spans = [Event(0.0, FOREVER, EVERY_CLASS)] if reviewed is None else reviewed
@@ -140,6 +141,7 @@ class _Joiner:
             fold=facts.get("fold", ""),
             split=split,
             reviewed=None if reviewed is None else tuple(reviewed),
+            rejected=tuple(event._replace(label=event.label[1:].strip()) for event in marked),
             licence=facts.get("licence", self.layout.licence),
             meta={name: value for name, value in facts.items() if name not in RECORDING_ROLES},
             rows=tuple(row.where for row in rows),

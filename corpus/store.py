@@ -39,7 +39,7 @@ def save(recordings: Iterable[Recording], folder: Path, *, link: bool = False) -
 def load(folder: Path) -> list[Recording]:
     recordings = []
     for entry in read_json_lines(folder / MANIFEST):
-        for key in ("events", "reviewed"):
+        for key in ("events", "reviewed", "rejected"):
             entry[key] = None if entry[key] is None else tuple(Event(*event) for event in entry[key])
         entry["tags"], entry["captions"] = tuple(entry["tags"]), tuple(entry["captions"])
         recordings.append(Recording(audio=folder / "audio" / entry["name"], **entry))

@@ -19,6 +19,7 @@ STRETCH = 0.2  # natural logarithm of the factor, either way
 GAIN_DB = (-3, 3)
 BACKGROUND_GAIN_DB = (-10, 2)
 REAL_SHARE = 0.5  # of the windows, during fine-tuning
+REJECTED_SHARE = 0.25  # of the real windows, where a person has marked false alarms
 LONGEST_WEAK_WINDOW = 10.24  # seconds
 
 
@@ -49,6 +50,7 @@ class Batches:
             kind: np.cumsum([len(e.features) for e in getattr(material, kind)]) for kind in ("mixed", "real", "weak")
         }
         self.columns = {id(e): self._columns(e) for e in material.mixed + material.real}
+        self.rejected = [(example, event) for example in material.real for event in example.recording.rejected]
         # As many events touch a window as would in the corpus's own scenes.
         touching = sum(len(features) + self.frames for _, features in material.stems)
         self.density = touching / max(1, sum(len(e.features) for e in material.mixed))
@@ -72,19 +74,25 @@ class Batches:
     def _gain(self, range_db: tuple[int, int], rng: Generator) -> float:
         return 10 ** (rng.uniform(*range_db) / 10) if self.augment else 1.0
 
-    def _excerpt(self, features: Frames, speed: float, rng: Generator) -> tuple[Samples, np.ndarray]:
+    def _excerpt(
+        self, features: Frames, speed: float, rng: Generator, around: int | None = None
+    ) -> tuple[Samples, np.ndarray]:
         """A window's frames and their places. Edges are seen as often as the middle, and a short file repeats."""
         span = int(np.ceil(self.frames * speed))
-        start = int(
-            np.clip(rng.integers(-span // 4, max(1, len(features) - span + span // 4)), 0, max(0, len(features) - span))
-        )
+        last = max(0, len(features) - span)
+        start = rng.integers(-span // 4, last + span // 4) if around is None else around - rng.integers(span)
+        start = min(max(0, int(start)), last)
         steps = (np.arange(self.frames) * speed).astype(int) % len(features)
         return features.read(start, start + span)[steps], start + steps
 
     def _stored(self, kind: str, rng: Generator) -> Window:
         odds = self.odds[kind]
         example = getattr(self.material, kind)[np.searchsorted(odds, rng.integers(odds[-1]), "right")]
-        features, places = self._excerpt(example.features, 1.0 if kind == "weak" else self._speed(rng), rng)
+        around = None
+        if kind == "real" and self.rejected and rng.random() < REJECTED_SHARE:
+            example, event = self.rejected[rng.integers(len(self.rejected))]
+            around = int(rng.uniform(event.onset, event.offset) * self.frames_a_second)
+        features, places = self._excerpt(example.features, 1.0 if kind == "weak" else self._speed(rng), rng, around)
         features = self._colour(features, SCENE_EQ_DB, rng, shift=True)
         recording, targets = example.recording, np.zeros((self.frames, len(self.number)), np.float32)
         if kind == "weak":

@@ -1,11 +1,10 @@
 """Detections as label files. Each can be corrected by a person and read back as training data."""
 
-import csv
-from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import TextIO
 
 from corpus.dataset import EVENT_COLUMNS, event_rows
+from corpus.files import write_rows
 from detect.decoding import Detection
 
 TABLE_COLUMNS = (*EVENT_COLUMNS, "confidence")
@@ -21,26 +20,22 @@ class LabelFormat(StrEnum):
 TRACK_SUFFIXES = {LabelFormat.AUDACITY: ".txt", LabelFormat.RAVEN: ".Table.1.selections.txt"}
 
 
-def _write(file: TextIO, rows: Iterable[Sequence[object]]) -> None:
-    csv.writer(file, delimiter="\t", lineterminator="\n").writerows(rows)
-
-
 def write_table_header(file: TextIO) -> None:
-    _write(file, [TABLE_COLUMNS])
+    write_rows(file, [TABLE_COLUMNS])
 
 
 def write_table_rows(file: TextIO, name: str, found: list[Detection]) -> None:
     confidences = [f"{detection.confidence:.3f}" for detection in found] or [""]
     rows = event_rows(name, (detection.event for detection in found))
-    _write(file, ((*row, confidence) for row, confidence in zip(rows, confidences, strict=True)))
+    write_rows(file, ((*row, confidence) for row, confidence in zip(rows, confidences, strict=True)))
 
 
 def write_track(file: TextIO, form: LabelFormat, found: list[Detection], top_hz: float) -> None:
     if form is LabelFormat.AUDACITY:  # it has no column for a confidence
-        _write(file, ((f"{d.onset:.6f}", f"{d.offset:.6f}", f"{d.label} (p={d.confidence:.2f})") for d in found))
+        write_rows(file, ((f"{d.onset:.6f}", f"{d.offset:.6f}", f"{d.label} (p={d.confidence:.2f})") for d in found))
         return
-    _write(file, [(*RAVEN_COLUMNS, "Annotation", "Confidence")])
-    _write(
+    write_rows(file, [(*RAVEN_COLUMNS, "Annotation", "Confidence")])
+    write_rows(
         file,
         ((n, "Spectrogram 1", 1, *d[:2], 0, top_hz, d.label, f"{d.confidence:.3f}") for n, d in enumerate(found, 1)),
     )

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from detect.evaluation import evaluate
     from detect.export import export
     from detect.metrics.files import score
+    from pipelines.ablation import ablate
     from pipelines.checking import check
+    from pipelines.folds import cross_validate
     from pipelines.gate import gate
     from pipelines.generating import generate
     from pipelines.mixing import mix
@@ -26,7 +28,9 @@ if TYPE_CHECKING:
 _HOMES = {
     "Detector": "detect.detector",
     "InputError": "corpus.errors",
+    "ablate": "pipelines.ablation",
     "check": "pipelines.checking",
+    "cross_validate": "pipelines.folds",
     "evaluate": "detect.evaluation",
     "export": "detect.export",
     "gate": "pipelines.gate",
@@ -39,7 +43,9 @@ _HOMES = {
 __all__ = [
     "Detector",
     "InputError",
+    "ablate",
     "check",
+    "cross_validate",
     "evaluate",
     "export",
     "gate",

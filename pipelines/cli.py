@@ -81,7 +81,7 @@ def generate(
 
 @app.command()
 def mix(
-    source: Annotated[Path, Argument(help="A data set, or a project's data/bank.")],
+    source: Annotated[str, Argument(help="A data set's path or public name, or a project's data/bank.")],
     out: Path,
     count: Annotated[int | None, Option(help="Items to make.")] = None,
     backgrounds: Backgrounds = None,
@@ -177,6 +177,31 @@ def gate(
     verdict = gate(baseline, metrics, rescore=rescore)
     print(verdict.markdown())
     raise typer.Exit(0 if verdict.passed else 1)
+
+
+@app.command()
+def ablate(
+    studies: Annotated[list[str] | None, Argument(help="Names of studies. Without any, they are listed.")] = None,
+    seeds: Annotated[int, Option(min=2, help="Runs of each arm.")] = 3,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare settings over several seeds, in this project. `diffusion` says whether generated audio helped."""
+    from pipelines.ablation import ablate, describe, load_studies
+
+    if not studies:
+        print(*(f"{name:<14} {study.about}" for name, study in load_studies().items()), sep="\n")
+        return
+    results = ablate(studies, seeds=seeds, settings=_settings(assignments))
+    print(json.dumps(results, indent=2) if as_json else describe(results))
+
+
+@app.command()
+def cross_validate(assignments: Assignments = None, as_json: AsJson = False) -> None:
+    """Run this project once for each of its data's folds, and pool the counts."""
+    from pipelines.folds import cross_validate
+
+    _print_metrics(cross_validate(settings=_settings(assignments)), as_json)
 
 
 @app.command()

@@ -29,6 +29,14 @@ def _place(name: str) -> Path:
     return downloads() / name if name in PUBLIC else Path(name).expanduser()
 
 
+def as_setting(name: Path | str, project: Path) -> str:
+    """A path as the project should know it: relative if it lies within, so that clones find it too."""
+    if isinstance(name, str) and is_named(name) and not Path(name).exists():
+        return name
+    path, project = Path(name).expanduser().resolve(), project.resolve()
+    return f"./{path.relative_to(project).as_posix()}" if path.is_relative_to(project) else str(path)
+
+
 def all_here(data: DataSettings) -> bool:
     return all(name == DEMO or _place(name).exists() for name in names(data))
 

@@ -15,6 +15,7 @@ from corpus.progress import notice
 from corpus.reader import read_dataset
 from corpus.splits import choose_fold
 from pipelines.corpora import make_corpus
+from pipelines.locations import as_setting
 from pipelines.params_file import validate, with_overrides
 from pipelines.sources import load_sources
 
@@ -49,12 +50,13 @@ def mix(
     `settings` takes the dotted keys of params.yaml. With `recipes`, a corpus's recipes.jsonl or some of its lines,
     those items are rendered again and nothing is drawn.
     """
-    source, out, start = Path(source), Path(out), {}
+    name, out, start = as_setting(source, Path.cwd()), Path(out), {}
+    source = Path(name)
     given = _read_recipes(Path(recipes)) if recipes else []
     if recipes and card.is_corpus(Path(recipes).parent):
         made = card.read_card(Path(recipes).parent)
         start = {"seed": made["seed"], "sample_rate": made["sample_rate"], "mix": made["settings"]}
-    named = {"mix.count": count, "seed": seed, "workers": workers, "data.train": str(source)}
+    named = {"mix.count": count, "seed": seed, "workers": workers, "data.train": name}
     named |= {"data.backgrounds": backgrounds and str(backgrounds), "data.generated": generated and str(generated)}
     params = validate(with_overrides(start, {**(settings or {}), **{k: v for k, v in named.items() if v is not None}}))
     if not params.data.generated and (settings or {}).get("mix.generated_share"):
@@ -65,8 +67,8 @@ def mix(
         raise InputError(f"{out}: lies inside the data set, where it would be read as data; give another folder")
     # The bank can be large, so it is kept on the corpus's disk, and not in a temporary folder that may be memory.
     beside = next(path for path in out.absolute().parents if path.is_dir())
-    with tempfile.TemporaryDirectory(prefix=".diffcrnn-", dir=beside) as name:
-        scratch = Path(name)
+    with tempfile.TemporaryDirectory(prefix=".diffcrnn-", dir=beside) as temporary:
+        scratch = Path(temporary)
         if (source / INDEX).is_file():
             bank, clips = Bank.open(source), read_dataset(Path(generated)).recordings if generated else []
         else:

@@ -28,20 +28,13 @@ DEMO = {
     "mix.count": 200,
     "train.steps": 400,
 }
+WORKFLOW = Path(".github/workflows/gate.yml")
 IGNORED = ("/.cache/", "/data/", "/dvc_plots/", "/report.html")
 
 
 def default_params(overrides: Mapping[str, Any]) -> Params:
     """A new project's settings. The demo's are sized to run in a few minutes."""
     return validate(with_overrides({}, {**PROJECT, **({} if "data.train" in overrides else DEMO), **overrides}))
-
-
-def _as_setting(name: Path | str, project: Path) -> str:
-    """A path as the project should know it: relative if it lies within, so that clones find it too."""
-    if isinstance(name, str) and locations.is_named(name) and not Path(name).exists():
-        return name
-    path, project = Path(name).expanduser().resolve(), project.resolve()
-    return f"./{path.relative_to(project).as_posix()}" if path.is_relative_to(project) else str(path)
 
 
 def _run(folder: Path, *command: str) -> None:
@@ -95,9 +88,9 @@ def init(
         raise InputError("git is not installed, and DVC needs it to compare metrics between revisions")
 
     def params_from(place: Path) -> Params:
-        given = {"data.train": [_as_setting(name, place) for name in sets]}
+        given = {"data.train": [locations.as_setting(name, place) for name in sets]}
         others = {
-            f"data.{key}": _as_setting(name, place)
+            f"data.{key}": locations.as_setting(name, place)
             for key, name in (("test", test), ("backgrounds", backgrounds))
             if name
         }
@@ -112,4 +105,7 @@ def init(
     with (folder / ".gitignore").open("a", encoding="utf-8") as file:
         file.write("\n" * bool(file.tell()) + "".join(f"{line}\n" for line in IGNORED))
     (folder / PARAMS).write_text(render_params(params), "utf-8")
+    if not (folder / WORKFLOW).exists():
+        (folder / WORKFLOW).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(Path(__file__).with_name("workflow.yml"), folder / WORKFLOW)
     (folder / "dvc.yaml").write_text(graph.render_dvc_yaml(), "utf-8")

@@ -147,3 +147,10 @@ def test_the_card_carries_licences_and_a_version(mix, clips):
     write_text(folder / "card.json", json.dumps(described | {"format_version": 2}))
     with pytest.raises(InputError, match="format version 2"):
         diffcrnn.check(folder)
+
+
+def test_a_class_name_cannot_become_a_spreadsheet_formula(mix, clips):
+    (clips / "low").rename(clips / "=SUM(1)")
+    folder = mix("corpus")
+    assert "\t=" not in (folder / "events.tsv").read_text()
+    assert list(diffcrnn.check(folder)["classes"]) == ["=SUM(1)", "high"]

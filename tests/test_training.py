@@ -11,6 +11,7 @@ from torch import nn
 
 from corpus import fit
 from corpus.dataset import Event, Recording
+from corpus.reader import read_dataset
 from corpus.spill import Spill
 from detect.batches import Batches
 from detect.config import configure
@@ -207,3 +208,13 @@ def test_two_processes_see_different_data_and_agree_on_the_weights(tmp_path):
     (first, seen), (second, others) = (torch.load(tmp_path / f"{rank}.pt", weights_only=True) for rank in (0, 1))
     assert torch.equal(first, second)
     assert seen != others
+
+
+def test_marked_false_alarms_are_shown_often(tmp_path):
+    track = write_text(tmp_path / "a.txt", "1\t2\ta\n500\t501\t!b (p=0.91)\n")
+    (recording,) = read_dataset(track, audio_required=False).recordings
+    assert (recording.labels, recording.rejected) == (["a"], (Event(500, 501, "b"),))
+    material = Material(real=[Example(Spill(64).add([banded([("b", (25000, 25050))], 30000)]), recording)])
+    windows = Batches(material, config_of(), TrainSettings(batch_size=200, augment=False))(0, np.random.default_rng(0))
+    assert np.mean([window.features.max() > 100 for window in windows]) == pytest.approx(0.25, abs=0.08)
+    assert not any(window.targets[:, 1].any() for window in windows)

@@ -29,7 +29,7 @@ EVENTS_A_LANE = 100
 
 def _rows(path: Path) -> list[dict[str, str]]:
     with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
+        return list(csv.DictReader(file, skipinitialspace=True))
 
 
 def _line(name: str, rows: list[dict[str, str]], x: str, y: str) -> media.Line:

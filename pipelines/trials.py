@@ -1,0 +1,74 @@
+"""Running the project under other settings, without touching its workspace.
+
+Trials run through `dvc repro` in a side project that shares the DVC cache, so that a stage which any earlier run has
+done is not done again. Each trial's result is kept, so a series that was stopped resumes.
+"""
+
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from corpus import store
+from corpus.errors import InputError
+from corpus.files import digest_json, read_json, write_json
+from corpus.reader import read_dataset
+from pipelines import graph, locations, stamps
+from pipelines.params import Params
+from pipelines.params_file import PARAMS, load_params, lookup, render_params, validate, with_overrides
+
+HOME = graph.CACHE / "trials"
+PATHS = ("data.test", "data.backgrounds", "data.impulse_responses", "data.generated")
+MODELS = ("generator.text_encoder", "generator.start_from", "detector.encoder", "train.start_from")
+
+
+def trial_params(overrides: Mapping[str, Any]) -> Params:
+    """The project's settings with overrides, and with paths that hold from the side project too."""
+    values = validate(with_overrides(load_params().model_dump(mode="json"), overrides)).model_dump(mode="json")
+
+    def anchored(name: str | None) -> str | None:
+        return str(Path(name).resolve()) if name and not locations.is_named(name) and Path(name).exists() else name
+
+    for entry in values["data"]["train"]:
+        entry["path"] = anchored(entry["path"])
+    return validate(with_overrides(values, {key: anchored(lookup(values, key)) for key in PATHS + MODELS}))
+
+
+def _side_project() -> Path:
+    from dvc.repo import Repo
+
+    folder = HOME / "project"
+    with Repo() as own:
+        cache = own.cache.local_cache_dir
+    (folder / ".dvc").mkdir(parents=True, exist_ok=True)
+    with Repo(str(folder), uninitialized=True, config={"core": {"no_scm": True}}) as side, side.config.edit() as config:
+        config["core"] = {"no_scm": "true", "analytics": "false", "check_update": "false"}
+        config["cache"] = {"dir": cache}
+    shutil.copyfile("dvc.yaml", folder / "dvc.yaml")
+    return folder
+
+
+def run_trial(params: Params) -> dict[str, Any]:
+    """The test `metrics`, and the `reference` and `estimate` events of each test recording."""
+    assignments = read_json(graph.ASSIGNMENTS) if graph.ASSIGNMENTS.is_file() else {}
+    own = [stamps.stamp(stage, params) for name, stage in graph.STAGES.items() if name not in ("snapshot", "report")]
+    result = HOME / f"{digest_json([stamps.source_stamp(params), own, assignments])}.json"
+    if not result.is_file():
+        folder = _side_project()
+        (folder / PARAMS).write_text(render_params(params), "utf-8")
+        write_json(folder / graph.ASSIGNMENTS, assignments)
+        if subprocess.run(
+            [sys.executable, "-m", "dvc", "repro", "evaluate"], cwd=folder, stdout=sys.__stderr__
+        ).returncode:
+            raise InputError("a trial failed, for the reason above; finished trials are kept")
+        tested = store.load(folder / graph.EVAL / "test")
+        detected = read_dataset(folder / graph.EVALUATION / "events.tsv", audio_required=False)
+        found = {recording.name: recording.events for recording in detected.recordings}
+        events = {
+            "reference": [r.within_reviewed(r.events) for r in tested],
+            "estimate": [r.within_reviewed(found[r.name]) for r in tested],
+        }
+        write_json(result, {"metrics": read_json(folder / graph.TEST_METRICS), **events})
+    return read_json(result)
