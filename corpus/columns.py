@@ -15,7 +15,7 @@ SYNONYMS = {
     "caption": "caption captions prompt",
     "group": "group",
     "fold": "fold",
-    "split": "split subset",
+    "split": "split",
     "licence": "licence license",
     "selection": "selection",
 }

@@ -9,7 +9,7 @@ from pathlib import Path
 from corpus.dataset import EVERY_CLASS, Event, Kind
 from corpus.errors import InputError, Problem
 from corpus.files import read_json
-from corpus.tables import Table, parse_seconds, read_table
+from corpus.tables import Table, is_time, parse_seconds, read_table
 
 SUFFIXES = {".tsv", ".csv", ".txt", ".ann", ".jams"}
 TIME_ROLES = ("onset", "offset", "duration", "file_offset")
@@ -46,6 +46,18 @@ def _kind(roles: dict[str, int]) -> Kind | None:
         raise ValueError("it has an offset column but none for onsets; name one `onset`")
     kinds: dict[str, Kind] = {"label": "clip", "tags": "weak", "caption": "caption"}
     return next((kind for role, kind in kinds.items() if role in roles), None)
+
+
+def _unknown_times(table: Table) -> list[str]:
+    """A pair of numeric columns such as onset_ms and offset_ms, which must not be mistaken for a clip's metadata."""
+    if not table.lines or "group" in table.roles:  # published tables of clips place each in its source this way
+        return []
+    numeric = [name for name, cell in zip(table.header, table.lines[0][1], strict=False) if is_time(cell)]
+    found = [
+        [name for name in numeric if re.search(words, name.lower())][:1]
+        for words in ("onset|start|begin", "offset|end|stop")
+    ]
+    return found[0] + found[1] if all(found) else []
 
 
 def _time(cells: dict[str, str], role: str) -> float:
@@ -89,6 +101,8 @@ def _from_table(path: Path, label_required: bool) -> LabelFile:
     roles, header = table.roles, table.header
     try:
         kind = _kind(roles)
+        if kind in ("clip", "weak") and (unknown := _unknown_times(table)):
+            raise ValueError(f"are {' and '.join(unknown)} times of events? Name them onset and offset, in seconds")
         if kind == "strong" and not roles.keys() & {"offset", "duration"}:
             raise ValueError("it has an onset column but none for offsets; name one `offset`")
         if kind == "strong" and label_required and table.lines and not roles.keys() & {"label", "tags"}:

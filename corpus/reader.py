@@ -64,6 +64,7 @@ class _Joiner:
         self.layout, self.audio_required = layout, audio_required
         self.names = Names(layout.audio)
         self.problems = list(layout.problems)
+        self.tracks: dict[str, str] = {}  # the track that each recording has been given
 
     def by_recording(self, table: LabelFile) -> dict[str, list[Row]]:
         """A table's rows under the path of the audio that they describe."""
@@ -85,6 +86,11 @@ class _Joiner:
             where = rows[0].where if rows and not table.per_recording else str(table.path)
             if len(found) > 1:
                 self.problems.append(Problem(where, f"{name!r} could be {found[0]} or {found[1]}; name its folder"))
+            elif found and table.per_recording and self.tracks.setdefault(found[0], name) != name:
+                what = (
+                    f"{found[0]} already has the labels in {self.tracks[found[0]]}; keep one track for each recording"
+                )
+                self.problems.append(Problem(where, what))
             elif found or not self.audio_required:
                 joined[found[0] if found else tidy(name)] += rows
             elif table.kind and (rows or not table.per_recording):

@@ -20,7 +20,7 @@ Line = tuple[int, list[str]]
 
 
 class NotATable(InputError):
-    """The file has neither a known header nor the shape of a label track."""
+    """The file has no known header, is not shaped like a label track, and names no audio."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def parse_seconds(cell: str) -> float:
     return value
 
 
-def _is_time(cell: str) -> bool:
+def is_time(cell: str) -> bool:
     try:
         parse_seconds(cell)
     except ValueError:
@@ -78,13 +78,13 @@ def _headerless_roles(lines: list[Line]) -> dict[str, int] | None:
     for width, _ in widths.most_common(1):
         found = columns.BY_WIDTH.get(width)
         timed = [cells for _, cells in lines if len(cells) == width]
-        if found and any(_is_time(cells[found["onset"]]) and _is_time(cells[found["offset"]]) for cells in timed):
+        if found and any(is_time(cells[found["onset"]]) and is_time(cells[found["offset"]]) for cells in timed):
             return found
     return None
 
 
 def _is_remark(cells: list[str]) -> bool:
-    return cells[0].startswith("#") and not any(is_audio(cell) or _is_time(cell) for cell in cells)
+    return cells[0].startswith("#") and not any(is_audio(cell) or is_time(cell) for cell in cells)
 
 
 def _under_header(text: str, samples: dict[str, list[Line]], known: int) -> Table | None:
@@ -119,7 +119,10 @@ def _parse(text: str) -> Table:
         return table
     if not text.strip(SEPARATORS + " \n"):
         return Table([], columns.BY_WIDTH[3], [])
-    raise NotATable("no label columns found; the header should name filename, onset, offset and event_label")
+    names_audio = any(is_audio(cell) for lines in samples.values() for _, cells in lines for cell in cells)
+    raise (InputError if names_audio else NotATable)(
+        "no label columns found; the header should name filename, onset, offset and event_label"
+    )
 
 
 def read_table(path: Path) -> Table:

@@ -1,13 +1,15 @@
 """`diffcrnn mix`: a corpus from a data set, without DVC."""
 
-import tempfile
-from collections.abc import Mapping
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from augment.bank import INDEX, Bank
 from augment.cutting import build_bank
 from augment.mixer.recipe import Recipe
+from augment.mixer.writer import earlier_run
 from corpus import card
 from corpus.errors import InputError
 from corpus.files import data_root, read_json_lines
@@ -30,6 +32,19 @@ def _read_recipes(path: Path) -> list[Recipe]:
     if not recipes or len({recipe.index for recipe in recipes}) < len(recipes):
         raise InputError(f"{path}: give at least one recipe, and each its own index")
     return recipes
+
+
+@contextmanager
+def _scratch_in(out: Path) -> Iterator[Path]:
+    """A place for the bank, which can be large, on the corpus's own disk. The next run clears what a killed one left."""
+    scratch, existed = out / ".scratch", out.exists()
+    scratch.mkdir(parents=True, exist_ok=True)
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch)
+        if not existed and not any(out.iterdir()):
+            out.rmdir()
 
 
 def mix(
@@ -65,10 +80,8 @@ def mix(
         params = params.model_copy(update={"mix": params.mix.model_copy(update={"generated_share": 0.0})})
     if source.exists() and out.resolve().is_relative_to(data_root(source).resolve()):
         raise InputError(f"{out}: lies inside the data set, where it would be read as data; give another folder")
-    # The bank can be large, so it is kept on the corpus's disk, and not in a temporary folder that may be memory.
-    beside = next(path for path in out.absolute().parents if path.is_dir())
-    with tempfile.TemporaryDirectory(prefix=".diffcrnn-", dir=beside) as temporary:
-        scratch = Path(temporary)
+    earlier_run(out)
+    with _scratch_in(out) as scratch:
         if (source / INDEX).is_file():
             bank, clips = Bank.open(source), read_dataset(Path(generated)).recordings if generated else []
         else:

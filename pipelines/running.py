@@ -3,6 +3,7 @@
 import os
 import shutil
 from importlib import import_module
+from pathlib import Path
 
 from corpus.errors import InputError
 from corpus.files import digest_file, digest_folder, digest_json
@@ -16,7 +17,6 @@ RESUMABLE = ("train_generator", "generate", "mix", "train")
 
 
 def _prepare(params: Params) -> None:
-    locations.refuse_overlap(params.data, graph.CACHE.parent)
     if (source := stamps.source_stamp(params)) is None:
         for name in locations.names(params.data):
             if name != locations.DEMO:
@@ -43,6 +43,7 @@ def _try_mix_settings(params: Params) -> None:
 def run_stage(name: str) -> None:
     """A stage gets a scratch folder. A resumable one finds it as it left it, if nothing it depends on has changed."""
     params = load_params()
+    locations.refuse_overlap(params.data, Path())
     if name == "prepare":
         return _prepare(params)
     if name not in STAGES:
@@ -56,9 +57,11 @@ def run_stage(name: str) -> None:
         inputs = [digest_folder(path) if path.is_dir() else digest_file(path) for path in stage.deps]
         key = digest_json([stamps.stamp(stage, params), inputs, os.environ.get("WORLD_SIZE")])
     leads = os.environ.get("RANK", "0") == "0"  # under `accelerate launch`, one process of several
-    for earlier in home.glob("*") if leads else []:
-        if earlier.name != key or name not in RESUMABLE:
-            shutil.rmtree(earlier)
+    stale = [path for path in home.glob("*") if path.name != key or name not in RESUMABLE]
+    for folder in (
+        [*stale, *filter(Path.is_dir, stage.outs)] if leads else []
+    ):  # DVC clears outputs, and a person may not
+        shutil.rmtree(folder)
     (home / key).mkdir(parents=True, exist_ok=True)
     import_module(f"pipelines.stages.{name}").run(params, home / key)
     if leads:

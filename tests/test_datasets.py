@@ -147,3 +147,15 @@ def test_a_project_inside_the_data_is_not_read_as_data(clips):
     write(clips / "project/data/corpus/audio/0.wav", call("low", 0))
     summary = diffcrnn.check(clips)
     assert (summary["recordings"], summary["errors"]) == (10, [])
+
+
+def test_a_table_that_cannot_be_read_is_not_passed_over_for_folder_names(clips):
+    write_text(clips / "labels.csv", "Datei;Von;Bis;Art;Ort;Wer;Wann;Wie\nlow/0.wav;0;1;Hund;a;b;c;d\n")
+    assert "labels.csv: no label columns" in diffcrnn.check(clips)["errors"][0]
+
+
+def test_two_tracks_for_one_recording_are_not_merged(tmp_path):
+    write(tmp_path / "dog.wav", noise(1))
+    for name in ("dog.txt", "dog_loud.txt"):
+        write_text(tmp_path / name, "0\t1\tdog\n")
+    assert "already has the labels" in diffcrnn.check(tmp_path)["errors"][0]

@@ -8,7 +8,7 @@ from conftest import ROOT
 
 import diffcrnn
 from corpus.errors import InputError
-from pipelines import graph, stamps
+from pipelines import graph, settings_page, stamps
 from pipelines.params import Params
 from pipelines.params_file import load_params, render_params, validate, with_overrides
 from pipelines.project import default_params
@@ -17,6 +17,10 @@ from pipelines.project import default_params
 def test_this_repository_is_the_demo_that_init_makes():
     assert (ROOT / "dvc.yaml").read_text() == graph.render_dvc_yaml()
     assert load_params(ROOT / "params.yaml") == default_params({})
+
+
+def test_the_settings_page_is_current():
+    assert (ROOT / "docs/settings.md").read_text() == settings_page.render()
 
 
 def test_written_settings_read_back_the_same(tmp_path):

@@ -80,7 +80,7 @@ def _is_ours(folder: Path, path: Path) -> bool:
     return len(parts) == 2 and parts[0] in FOLDERS and len(key := parts[1].partition(".")[0]) >= 6 and key.isdigit()
 
 
-def _earlier_run(folder: Path) -> dict[str, Any] | None:
+def earlier_run(folder: Path) -> dict[str, Any] | None:
     """The fingerprint and item count of the corpus in a folder, or None for an empty folder. Refuses anything else."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: this is a file; give a new or empty folder")
@@ -147,7 +147,7 @@ def _keep_finished_items(job: MixJob, store: _ChunkStore) -> None:
 
 def write_corpus(job: MixJob, folder: Path, run: Runner, *, overwrite: bool = False) -> None:
     """Write, finish or enlarge a corpus. Another corpus is replaced only with `overwrite`, and other files never."""
-    description, earlier = job.description(), _earlier_run(folder)
+    description, earlier = job.description(), earlier_run(folder)
     state = {"fingerprint": description["fingerprint"], "items": job.count}
     if earlier and (earlier.get("fingerprint") != state["fingerprint"] or earlier["items"] > job.count):
         if not overwrite:

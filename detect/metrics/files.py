@@ -71,14 +71,16 @@ def score(reference: Path | str, estimate: Path | str, scores: Path | str | None
     if not references:
         raise InputError(f"{reference}: lists no recordings")
     names, problems = Names(recording.name for recording in references), []
-    found: dict[str | None, list[Event]] = {}
+    found: dict[str | None, tuple[Event, ...]] = {}
     # A lone label track is named after its own file, which need not be its recording's name.
     lone = len(references) == len(estimates) == 1 and any(
         Path(path).name.startswith(side[0].name) for path, side in ((reference, references), (estimate, estimates))
     )
     for recording in estimates:
         name = references[0].name if lone else _find(names, recording.name, Path(estimate), problems)
-        found.setdefault(name, []).extend(recording.events)
+        if name and name in found:
+            problems.append(Problem(str(estimate), f"{recording.name} is the second name for {name} in the reference"))
+        found[name] = recording.events
     spellings = {label.casefold(): label for label in class_counts(references)}
     for label in class_counts(estimates).keys() - class_counts(references).keys():
         if label.casefold() in spellings:
