@@ -36,7 +36,7 @@ def _read_recipes(path: Path) -> list[Recipe]:
 
 @contextmanager
 def _scratch_in(out: Path) -> Iterator[Path]:
-    """A place for the bank, which can be large, on the corpus's own disk. The next run clears what a killed one left."""
+    """A place for the bank, which can be large, on the same disk. The next run clears what a killed one left."""
     scratch, existed = out / ".scratch", out.exists()
     scratch.mkdir(parents=True, exist_ok=True)
     try:
