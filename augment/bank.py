@@ -3,7 +3,8 @@
 Nothing but the index is held in memory, so a bank may be larger than memory.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -37,7 +38,7 @@ class Source:
     position: int = 0  # in the file of samples
     length: int = 0
 
-    @property
+    @cached_property
     def id(self) -> str:
         return f"{self.origin}/{self.role}/{self.recording}@{self.onset:.3f}"
 
@@ -91,7 +92,11 @@ class BankWriter:
         self._position += len(samples)
 
     def finish(self, profile: dict[str, Any]) -> Bank:
-        index = {"sample_rate": self.rate, "profile": profile, "sources": [vars(source) for source in self.sources]}
+        index = {
+            "sample_rate": self.rate,
+            "profile": profile,
+            "sources": [{f.name: getattr(s, f.name) for f in fields(s)} for s in self.sources],
+        }
         digest = digest_json([index, digest_file(self.folder / SAMPLES)])
         write_json(self.folder / INDEX, {"kind": "bank", "format_version": FORMAT_VERSION, "digest": digest, **index})
         return Bank.open(self.folder)

@@ -101,9 +101,11 @@ def _decode(file: AudioFile) -> Iterator[tuple[Samples, int]]:
         return
     with _opened(file) as sound:
         count = 0
-        while len(frames := sound.read(BLOCK_FRAMES, "float32", always_2d=True)):
+        # NumPy turns 16-bit samples into floats several times as fast as libsndfile does.
+        whole = sound.subtype == "PCM_16"
+        while len(frames := sound.read(BLOCK_FRAMES, "int16" if whole else "float32", always_2d=True)):
             count += len(frames)
-            yield _mono(frames), sound.samplerate
+            yield _mono(np.multiply(frames, 2**-15, dtype=np.float32) if whole else frames), sound.samplerate
         # An MP3 without a length header only has an estimate of its length.
         if count < sound.frames * (0.9 if sound.format == "MP3" else 1):
             raise InputError(f"{file}: truncated (it ends after {count / sound.samplerate:.2f} s); copy it again")

@@ -70,7 +70,8 @@ class Muon(torch.optim.Optimizer):
 
 
 def _optimisers(model: nn.Module, schedule: Schedule) -> list[torch.optim.Optimizer]:
-    matrices, others = [], []
+    matrices: list[Tensor] = []
+    others: list[Tensor] = []
     for name, weight in model.named_parameters():
         hidden = (
             weight.ndim > 1 and weight.numel() > SMALLEST_MATRIX and min(weight.shape[:2]) > 1 and "output" not in name

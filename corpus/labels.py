@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from corpus.audio import is_audio
 from corpus.dataset import EVERY_CLASS, Event, Kind
 from corpus.errors import InputError, Problem
 from corpus.files import read_json
@@ -68,13 +69,17 @@ def _time(cells: dict[str, str], role: str) -> float:
 
 
 def _event(cells: dict[str, str]) -> Event | None:
-    label = cells.get("label", cells.get("tags", EVERY_CLASS))
+    label = cells.get("label") or cells.get("tags", EVERY_CLASS)
     end = "offset" if "offset" in cells else "duration"
-    if cells["onset"].lower() in BLANK_TIMES and cells[end].lower() in BLANK_TIMES:
+    try:
+        onset, offset = parse_seconds(cells["onset"]), parse_seconds(cells[end])
+    except ValueError:
+        if not {cells["onset"].lower(), cells[end].lower()} <= BLANK_TIMES:
+            _time(cells, "onset"), _time(cells, end)  # one of them raises, with its name
         if label and label != cells["onset"]:
-            raise ValueError(f"{label!r} has no times; give them, or empty the label for a recording without events")
+            message = f"{label!r} has no times; give them, or empty the label for a recording without events"
+            raise ValueError(message) from None
         return None
-    onset, offset = _time(cells, "onset"), _time(cells, end)
     if end == "duration":
         offset += onset
     if cells.get("file_offset"):  # Raven counts its times from the start of a sequence of files
@@ -146,8 +151,14 @@ def _from_table(path: Path, label_required: bool) -> LabelFile:
             selections.add(selection)
         if label_required and row.event and not row.event.label:
             problems.append(Problem(where, "the event has no label, so its span counts as not reviewed", fatal=False))
-        row.facts = {name: values[place] for name, place in facts.items() if values[place]}
+        if facts:
+            row.facts = {name: values[place] for name, place in facts.items() if values[place]}
         rows.append(row)
+    if rows and is_audio(rows[0].file):  # a total or a note below the table is not an empty recording
+        strays = [
+            row for row in rows if kind == "strong" and not (row.event and row.event.label) and not is_audio(row.file)
+        ]
+        problems += [Problem(row.where, f"{row.file!r} is not an audio file's name; delete the row") for row in strays]
     return LabelFile(path, kind, rows, problems, per_recording="file" not in roles)
 
 

@@ -38,7 +38,9 @@ class Mel:
     def _power(self, samples: Samples) -> Samples:
         frames = sliding_window_view(samples, self.size)[:: self.hop]
         spectrum = scipy.fft.rfft(frames * self.window, overwrite_x=True)
-        return (np.square(spectrum.real) + np.square(spectrum.imag)) @ self.filters
+        parts = spectrum.view(spectrum.real.dtype)
+        np.square(parts, out=parts)
+        return (parts[:, ::2] + parts[:, 1::2]) @ self.filters
 
     def stream(self, blocks: Iterable[Samples]) -> Iterator[Samples]:
         """(frames, bands) for each block: ceil(samples / hop) frames in all, however the audio is cut."""

@@ -12,7 +12,7 @@ YOUTUBE_CLIP = re.compile(r"(?P<id>[\w-]{11})_\d+")
 
 def tidy(name: str) -> str:
     """One spelling for `a/b.wav`, `a//b.wav`, `./a/b.wav` and `a\\b.wav`."""
-    parts = unicodedata.normalize("NFC", name).replace("\\", "/").split("/")
+    parts = unicodedata.normalize("NFC", name).replace("\N{NO-BREAK SPACE}", " ").replace("\\", "/").split("/")
     return "/".join(part for part in parts if part not in ("", "."))
 
 

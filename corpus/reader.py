@@ -144,7 +144,7 @@ class _Joiner:
             tags=() if kind == "strong" else tags,
             captions=tuple(draft.captions),
             group=facts.get("group", ""),
-            fold=facts.get("fold", ""),
+            fold=facts.get("fold", "").removesuffix(".0"),
             split=split,
             reviewed=None if reviewed is None else tuple(reviewed),
             rejected=tuple(event._replace(label=event.label[1:].strip()) for event in marked),

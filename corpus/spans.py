@@ -1,7 +1,9 @@
 """Sets of time intervals."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
+from itertools import pairwise
+from operator import itemgetter
 from typing import TypeVar
 
 import numpy as np
@@ -23,19 +25,17 @@ def merge(spans: Iterable[tuple[Time, Time]], gap: float = 0) -> list[tuple[Time
 
 def clip(spans: list[tuple[Time, Time]], start: Time, stop: Time) -> list[tuple[Time, Time]]:
     """The parts of sorted, disjoint spans that lie between `start` and `stop`."""
-    inside = []
-    for index in range(bisect_right(spans, start, key=lambda span: span[1]), len(spans)):
-        first, last = spans[index]
-        if first >= stop:
-            break
-        inside.append((max(first, start), min(last, stop)))
+    inside = spans[bisect_right(spans, start, key=itemgetter(1)) : bisect_left(spans, stop, key=itemgetter(0))]
+    if inside:
+        inside[0] = (max(inside[0][0], start), inside[0][1])
+        inside[-1] = (inside[-1][0], min(inside[-1][1], stop))
     return inside
 
 
 def gaps(spans: list[tuple[Time, Time]], start: Time, stop: Time) -> list[tuple[Time, Time]]:
     """What sorted, disjoint spans leave free between `start` and `stop`."""
-    edges = [start, *(edge for span in clip(spans, start, stop) for edge in span), stop]
-    return [(first, last) for first, last in zip(edges[::2], edges[1::2], strict=True) if last > first]
+    padded = [(start, start), *clip(spans, start, stop), (stop, stop)]
+    return [(before[1], after[0]) for before, after in pairwise(padded) if after[0] > before[1]]
 
 
 def runs(active: NDArray[np.bool_]) -> list[tuple[int, int]]:

@@ -130,7 +130,7 @@ def read_table(path: Path) -> Table:
         text = path.read_text("utf-8-sig")
         if "\0" in text:
             raise UnicodeError
-        return _parse(unicodedata.normalize("NFC", text))
+        return _parse(unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " "))
     except UnicodeError:
         raise InputError(f"{path}: not UTF-8 text; save it again as UTF-8") from None
     except InputError as error:

@@ -55,7 +55,7 @@ class Batches:
         touching = sum(len(features) + self.frames for _, features in material.stems)
         self.density = touching / max(1, sum(len(e.features) for e in material.mixed))
 
-    def _columns(self, example: Example) -> Samples:
+    def _columns(self, example: Example) -> np.ndarray:
         rows = [(e.onset, e.offset, self.number[e.label]) for e in example.recording.events]
         return np.array(rows, np.float64).reshape(-1, 3) * [self.frames_a_second, self.frames_a_second, 1]
 
@@ -80,8 +80,8 @@ class Batches:
         """A window's frames and their places. Edges are seen as often as the middle, and a short file repeats."""
         span = int(np.ceil(self.frames * speed))
         last = max(0, len(features) - span)
-        start = rng.integers(-span // 4, last + span // 4) if around is None else around - rng.integers(span)
-        start = min(max(0, int(start)), last)
+        drawn = rng.integers(-span // 4, last + span // 4) if around is None else around - rng.integers(span)
+        start = min(max(0, int(drawn)), last)
         steps = (np.arange(self.frames) * speed).astype(int) % len(features)
         return features.read(start, start + span)[steps], start + steps
 

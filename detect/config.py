@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import scipy.fft
@@ -73,7 +74,7 @@ def resolution_for(shortest: Seconds) -> Seconds:
 
 def configure(settings: DetectorSettings, lengths: dict[str, Seconds], rate: int) -> ModelConfig:
     """`lengths` has the usual length of an event of each class."""
-    values = (
+    values: dict[str, Any] = (
         {"sample_rate": rate}
         | PRESETS[settings.preset]
         | settings.model_dump(exclude_none=True, exclude={"preset", "encoder"})

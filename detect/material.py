@@ -53,8 +53,8 @@ def gather(
         kind.append(Example(spill.add(blocks), recording))
     if with_stems and (stems := card.read_stems(corpus)):
         files = card.corpus_files(corpus)
-        results = threaded(lambda stem: _stem_features(front_end, files[stem.name], stem), stems)
-        for stem, blocks in zip(stems, progress(results, "Reading stems", len(stems)), strict=True):
+        made = threaded(lambda stem: _stem_features(front_end, files[stem.name], stem), stems)
+        for stem, blocks in zip(stems, progress(made, "Reading stems", len(stems)), strict=True):
             if not stem.label:
                 material.backgrounds.append(spill.add(blocks))
             elif blocks:

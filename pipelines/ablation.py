@@ -27,7 +27,7 @@ class Study(Settings):
 
 def load_studies() -> dict[str, Study]:
     """Ours, and those in the project's studies.yaml."""
-    studies = {}
+    studies: dict[str, Study] = {}
     for path in (Path(__file__).with_name(STUDIES), Path(STUDIES)):
         written = (parse_yaml(path.read_text("utf-8-sig"), path) or {}) if path.is_file() else {}
         try:

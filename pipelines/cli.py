@@ -1,5 +1,6 @@
 """The command line. Each command is thin, and imports what it needs only when it runs."""
 
+import gc
 import json
 import os
 import sys
@@ -108,7 +109,7 @@ def verify(corpus: Path) -> None:
     from corpus.verify import verify
 
     problems = verify(corpus)
-    print(*problems or [f"{corpus}: matches its card"], sep="\n")
+    print("\n".join(map(str, problems)) or f"{corpus}: matches its card")
     raise typer.Exit(bool(problems))
 
 
@@ -215,6 +216,8 @@ def stage(name: str) -> None:
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's products are small here, and its idle threads spin
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    gc.set_threshold(200_000)  # imports and large tables make many objects and next to no cycles
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app()
     except InputError as error:

@@ -35,7 +35,8 @@ def generate(
     if out.is_file() or visible_files(out):
         raise InputError(f"{out}: is not empty; give a new folder")
     generator = Generator.load(Path(model)).to("cuda" if torch.cuda.is_available() else "cpu")
-    text, paths = Captions(generator.config.text_encoder, prompts), []
+    text = Captions(generator.config.text_encoder, prompts)
+    paths: list[Path] = []
     seeds = iter(np.random.default_rng(seed).integers(2**31, size=count * len(prompts)).tolist())
     requests = [Request(prompt, next(seeds)) for prompt in prompts for _ in range(count)]
     with table_writer(out / "captions.tsv", ("filename", "caption", "seed", "licence")) as add:

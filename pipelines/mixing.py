@@ -71,7 +71,7 @@ def mix(
     if recipes and card.is_corpus(Path(recipes).parent):
         made = card.read_card(Path(recipes).parent)
         start = {"seed": made["seed"], "sample_rate": made["sample_rate"], "mix": made["settings"]}
-    named = {"mix.count": count, "seed": seed, "workers": workers, "data.train": name}
+    named: dict[str, Any] = {"mix.count": count, "seed": seed, "workers": workers, "data.train": name}
     named |= {"data.backgrounds": backgrounds and str(backgrounds), "data.generated": generated and str(generated)}
     params = validate(with_overrides(start, {**(settings or {}), **{k: v for k, v in named.items() if v is not None}}))
     if not params.data.generated and (settings or {}).get("mix.generated_share"):

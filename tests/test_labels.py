@@ -28,6 +28,7 @@ AS_SAVED = {
     "no header": CLEAN.removeprefix(HEADER),
     "title and no header": "Kitchen\n" + CLEAN.removeprefix(HEADER),
     "decomposed accents": CLEAN.replace("é", "e\u0301"),
+    "no-break spaces": CLEAN.replace(" ", "\xa0"),
     "clock times": CLEAN.replace("0.5", "0:00.5"),
     "durations": CLEAN.replace("offset", "duration").replace("1.25", "0.75").replace("\t3\t", "\t1\t"),
 }
@@ -74,6 +75,7 @@ def test_every_bad_row_is_reported_at_once(tmp_path):
     [
         (CLEAN.encode("utf-16"), "UTF-8"),
         (CLEAN.encode("cp1252"), "UTF-8"),
+        (b"filename,onset,offset,label\na.wav,1,2,dog\nTotal,1,2,\n", "row 3: 'Total' is not"),
         (b"a;b\n1;2\n", "no label columns"),
         (b"filename,onset_ms,offset_ms,label\na.wav,100,200,dog\n", "onset_ms and offset_ms"),
         (b"filename,onset,label\na.wav,1,dog\n", "none for offsets"),

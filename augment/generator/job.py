@@ -118,7 +118,7 @@ def write_pairs(job: GenerateJob, folder: Path, run: Runner, held_out: Bank) -> 
     with progress(None, "Generating", total, total - sum(len(job.chunks[chunk][1]) for chunk in todo)) as bar:
         for made in run(job, todo, store):
             bar.update(made)
-    by_class = defaultdict(list)
+    by_class: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for chunk, (label, _, _) in enumerate(job.chunks):
         by_class[label] += read_json(store.part(chunk))
     verdicts = Counter(entry["verdict"] for entries in by_class.values() for entry in entries)

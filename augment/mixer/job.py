@@ -49,7 +49,9 @@ class MixJob:
         return self.recipes[index] if self.recipes else self.planner.plan(index)
 
     def __call__(self, chunk: int) -> Iterator[Item]:
-        return (make_item(self.recipe(index), self.renderer, self.settings) for index in self.indexes(chunk))
+        # Planned in one go: rendering sweeps the processor's caches, and planning in between takes twice as long.
+        recipes = [self.recipe(index) for index in self.indexes(chunk)]
+        return (make_item(recipe, self.renderer, self.settings) for recipe in recipes)
 
     def description(self) -> dict[str, Any]:
         """The part of the card that is known beforehand. The fingerprint covers all that decides an item."""

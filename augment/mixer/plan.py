@@ -55,6 +55,7 @@ class Planner:
         self.backgrounds = [source for source in sources if source.role == "background"]
         self.background_odds = list(accumulate(source.length for source in self.backgrounds))
         self.impulses = [source for source in sources if source.role == "impulse"]
+        self._events: dict[str, tuple[list[tuple[int, int]], list[int]]] = {}  # of each source, with their odds
         self.classes, weights = [], []
         for label in self.labels:
             own, real = settings.classes.get(label, ClassOverride()), pools[label, False]
@@ -65,8 +66,11 @@ class Planner:
 
     def _excerpt(self, source: Source, wanted: int, rng: Random) -> tuple[int, int]:
         """Up to `wanted` samples of one event in a source, beginning and ending on sound."""
-        events = spans.merge(source.runs, self.gap)
-        first, last = rng.choices(events, [stop - start for start, stop in events])[0]
+        if source.id not in self._events:
+            merged = spans.merge(source.runs, self.gap)
+            self._events[source.id] = merged, list(accumulate(stop - start for start, stop in merged))
+        events, odds = self._events[source.id]
+        first, last = rng.choices(events, cum_weights=odds)[0]
         start = rng.randint(first, max(first, last - wanted))
         if not (heard := spans.clip(source.runs, start, min(last, start + wanted))):
             start = next(run[0] for run in source.runs if run[0] >= start)

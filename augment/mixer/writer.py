@@ -54,11 +54,9 @@ class _ChunkStore:
                 yield item
 
     def __call__(self, chunk: int, items: Iterable[Item]) -> int:
-        lines = [
-            json_line(item.entry) for item in (self._to_shard(chunk, items) if self.sharded else self._to_files(items))
-        ]
-        self.mark_done(chunk, lines)
-        return len(lines)
+        entries = [item.entry for item in (self._to_shard(chunk, items) if self.sharded else self._to_files(items))]
+        self.mark_done(chunk, [json_line(entry) for entry in entries])
+        return len(entries)
 
     def mark_done(self, chunk: int, lines: list[str]) -> None:
         with replacing(self.part(chunk)) as draft:

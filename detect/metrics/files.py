@@ -70,7 +70,8 @@ def score(reference: Path | str, estimate: Path | str, scores: Path | str | None
     references, estimates = _read(Path(reference)), _read(Path(estimate))
     if not references:
         raise InputError(f"{reference}: lists no recordings")
-    names, problems = Names(recording.name for recording in references), []
+    names = Names(recording.name for recording in references)
+    problems: list[Problem] = []
     found: dict[str | None, tuple[Event, ...]] = {}
     # A lone label track is named after its own file, which need not be its recording's name.
     lone = len(references) == len(estimates) == 1 and any(

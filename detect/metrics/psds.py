@@ -173,7 +173,7 @@ def psds(
     for start, own_events in zip(starts.tolist(), reference, strict=False):
         for event in own_events:
             events.setdefault(event.label, []).append((start + event.onset, start + event.offset))
-    references = {label: found for label in sorted(events) if (found := _Reference(events[label])).seconds}
+    references = {label: made for label in sorted(events) if (made := _Reference(events[label])).seconds}
     if not references:
         return dict.fromkeys(SCENARIOS)
     times = np.concatenate([[0], *(start + own.edges for start, own in zip(starts, scores, strict=False))])
