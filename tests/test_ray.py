@@ -5,6 +5,7 @@ import signal
 
 import pytest
 from builders import contents
+from ray._private.node import Node
 from ray.cluster_utils import Cluster
 from test_generator import TINY_GENERATOR
 
@@ -26,8 +27,8 @@ SETTINGS = {"sample_rate": 8000, "mix.scene_seconds": 1, "mix.stems": "trimmed"}
 @pytest.fixture(scope="module")
 def address():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # every address is then the loopback one
+        # The head's API server asks cloud metadata addresses where it runs, even with usage statistics off.
+        patch.setattr(Node, "start_api_server", lambda *_, **__: None)
         node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 100 << 20}
         cluster = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
         cluster.add_node(**node)
