@@ -7,10 +7,10 @@ run: .venv/installed
 	@test -e .git || .venv/bin/dvc config --local core.no_scm true
 	.venv/bin/dvc repro
 
-test: .venv/installed
+test: .venv/dev
 	.venv/bin/pytest -n auto --dist loadfile
 
-lint: .venv/installed
+lint: .venv/dev
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
@@ -18,5 +18,9 @@ lint: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	.venv/bin/pip install --quiet -c constraints.txt -e '.[dev]'
+	.venv/bin/pip install --quiet -c constraints.txt -e .
+	touch $@
+
+.venv/dev: .venv/installed
+	.venv/bin/pip install --quiet -c constraints.txt -e '.[dev,ray,onnx]'
 	touch $@

@@ -1,7 +1,8 @@
 """Finding the same audio under another name, format, rate or gain, or as an excerpt.
 
 Each frame gets a 32-bit code from the signs of its spectral changes (Haitsma and Kalker, ISMIR 2002). Equal codes
-suggest an alignment of two recordings, which counts only if their codes and levels agree along the whole overlap.
+suggest an alignment of two recordings, which counts only if their codes and levels agree along the whole overlap,
+and their waveforms at its loudest point. Two beeps with one rhythm and another pitch differ only in the last.
 """
 
 from collections import Counter
@@ -15,12 +16,15 @@ from corpus.dataset import Recording
 from corpus.mel import Mel
 from corpus.progress import progress
 from corpus.threads import threaded
+from corpus.units import Samples
 
 MEL = Mel(rate=8000, size=2048, hop=128, bands=35, low_hz=150)
 MIN_SHARED_FRAMES = 190  # three seconds; shorter sounds must match nearly whole
 MAX_BIT_ERRORS = 0.25
 MAX_LEVEL_SPREAD_DB = 1.0
 AUDIBLE_RANGE_DB = 45
+MIN_CORRELATION = 0.9
+COMPARED_FRAMES = 32  # to each side of the loudest point
 HITS_A_CODE = 4
 ALIGNMENTS_TRIED = 8
 
@@ -28,6 +32,7 @@ ALIGNMENTS_TRIED = 8
 @dataclass(frozen=True)
 class Fingerprint:
     name: str
+    file: audio.AudioFile
     content: str
     codes: NDArray[np.uint32]
     level_db: NDArray[np.float32]
@@ -42,11 +47,26 @@ def _fingerprint(recording: Recording) -> Fingerprint:
     codes = np.packbits(np.diff(slopes, axis=0, prepend=slopes[:1]) > 0, axis=1).view(np.uint32)[:, 0]
     level_db = 10 * np.log10(power.sum(axis=1) + 1e-20)
     audible = (level_db > level_db.max() - AUDIBLE_RANGE_DB) & (codes != 0)
-    return Fingerprint(recording.name, audio.digest_audio(file), codes, level_db, audible)
+    return Fingerprint(recording.name, file, audio.digest_audio(file), codes, level_db, audible)
 
 
 def fingerprints(recordings: list[Recording]) -> list[Fingerprint]:
     return list(progress(threaded(_fingerprint, recordings), "Looking for duplicates", len(recordings)))
+
+
+def _around(fingerprint: Fingerprint, first: int, last: int) -> Samples:
+    """The samples of some frames, with zeros beyond the ends of the file."""
+    start, stop = first * MEL.hop, last * MEL.hop
+    (samples,) = audio.excerpts(fingerprint.file, MEL.rate, [(max(0, start) / MEL.rate, stop / MEL.rate)])
+    return np.pad(samples, (max(0, -start), stop - max(0, start) - len(samples)))
+
+
+def _same_waveform(first: Fingerprint, second: Fingerprint, start: int, stop: int, shift: int) -> bool:
+    """Within two frames of the suggested alignment."""
+    own, other = _around(first, start, stop), _around(second, start + shift - 2, stop + shift + 2)
+    energy = np.concatenate([[0], np.cumsum(np.square(other), dtype=np.float64)])
+    scale = np.sqrt((energy[len(own) :] - energy[: -len(own)]) * (own @ own) + 1e-30)
+    return bool((abs(np.correlate(other, own)) / scale).max() > MIN_CORRELATION)
 
 
 def _agree(first: Fingerprint, second: Fingerprint, shift: int) -> bool:
@@ -58,7 +78,11 @@ def _agree(first: Fingerprint, second: Fingerprint, shift: int) -> bool:
     errors = np.bitwise_count(first.codes[here] ^ second.codes[here + shift]).mean() / 32
     difference = first.level_db[here] - second.level_db[here + shift]
     spread = np.quantile(np.abs(difference - np.median(difference)), 0.93)
-    return bool(errors < MAX_BIT_ERRORS and spread < MAX_LEVEL_SPREAD_DB)
+    if errors >= MAX_BIT_ERRORS or spread >= MAX_LEVEL_SPREAD_DB:
+        return False
+    loudest = here[first.level_db[here].argmax()]
+    start, stop = max(here[0], loudest - COMPARED_FRAMES), min(here[-1], loudest + COMPARED_FRAMES) + 1
+    return _same_waveform(first, second, int(start), int(stop), shift)
 
 
 def find_duplicates(candidates: list[Fingerprint], held_out: list[Fingerprint]) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """A small project through real DVC, generator included."""
 
 import json
-import os
 import re
 import shutil
 import signal
@@ -10,6 +9,7 @@ import time
 
 import pytest
 from builders import ENVIRONMENT, TINY, contents, run, write_call, write_clips, write_recordings
+from conftest import ROOT
 from ruamel.yaml import YAML
 from test_generator import TINY_GENERATOR
 
@@ -133,7 +133,7 @@ def test_an_experiment_reads_exponents_as_numbers(project):
 
 def test_upgraded_code_reruns_the_stages_that_use_it(project, tmp_path):
     for package in ("augment", "corpus", "detect", "pipelines"):
-        shutil.copytree(os.path.join(diffcrnn.__path__[0], "..", package), tmp_path / "upgrade" / package)  # noqa: PTH118
+        shutil.copytree(ROOT / package, tmp_path / "upgrade" / package)
     path = tmp_path / "upgrade/detect/batches.py"
     path.write_text(path.read_text().replace("STRETCH = 0.2", "STRETCH = 0.1"))
     assert repro(project, "train", PYTHONPATH=str(tmp_path / "upgrade")) == {"train"}

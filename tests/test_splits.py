@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import soxr
-from builders import RATE, call, noise, write
+from builders import RATE, call, noise, tone, write
 from conftest import SHARED, needs_shared
 from hypothesis import given
 from hypothesis import strategies as st
@@ -88,3 +88,8 @@ def test_real_clips_are_found_again_and_their_neighbours_are_not(tmp_path, suffi
     clips = list({r.group: r.file for r in read_dataset(SHARED / "esc10/clips").recordings}.values())[::5]
     copies = [write(tmp_path / f"{clip.stem}.{suffix}", 0.5 * audio.read(clip, 22050), 22050) for clip in clips[::2]]
     assert duplicates(copies + clips[1::2], clips[::2]) == {copy.name: f"{copy.stem}.ogg" for copy in copies}
+
+
+def test_beeps_with_one_rhythm_and_another_pitch_are_not_duplicates(tmp_path):
+    first, second = (write(tmp_path / f"{hz}.wav", tone(hz) * (np.arange(RATE) % 4000 < 2000)) for hz in (440, 445))
+    assert duplicates([first], [second]) == {}
