@@ -13,6 +13,11 @@ ALWAYS: Decibels = 20  # this close to the loudest step, everything counts: rain
 OVER_FLOOR: Decibels = 6
 
 
+def _quantile(values: np.ndarray, share: float) -> float:
+    """np.quantile takes longer than all the rest of `active_runs` does on a short clip."""
+    return float(np.sort(values)[int(share * len(values))])
+
+
 def active_runs(samples: Samples, rate: int) -> list[tuple[int, int]]:
     """Start and stop sample of each stretch of sound. Empty for silence and for a constant offset."""
     nonzero = samples != 0
@@ -22,12 +27,12 @@ def active_runs(samples: Samples, rate: int) -> list[tuple[int, int]]:
     # Digital padding is dropped, but not the odd sample at which a waveform happens to be zero.
     start, stop = start if start > step // 10 else 0, stop if len(samples) - stop > step // 10 else len(samples)
     sound = samples[start:stop]
-    power = step_power(sound - np.median(sound[:: 1 + len(sound) // 2000]), step)
+    power = step_power(sound - _quantile(sound[:: 1 + len(sound) // 2000], 0.5), step)
     if power.max() <= 1e-8 * audio.peak(sound) ** 2:
         return []
     level = 10 * np.log10(power + 1e-30)
     loudest = level.max()
-    floor = np.quantile(level[level > loudest - 90], 0.1)
-    active = level >= np.clip(floor + OVER_FLOOR, loudest - RANGE, loudest - ALWAYS)
+    floor = _quantile(level[level > loudest - 90], 0.1)
+    active = level >= min(max(floor + OVER_FLOOR, loudest - RANGE), loudest - ALWAYS)
     found = [(start + first * step, min(stop, start + last * step)) for first, last in spans.runs(active)]
     return spans.merge(found, to_samples(BRIDGED, rate))

@@ -23,7 +23,7 @@ SHORTEST_PART: Seconds = 0.3  # of an event that others overlap; whole events ma
 SHORTEST_BACKGROUND: Seconds = 1.0
 LABEL_MARGIN: Seconds = 0.1  # between a label and a background, since labels are never exact
 NOISE_SLOPES = (0.0, 0.5, 1.0, 1.25, 1.5, 1.75, 2.0, 2.0)
-NOISE_SECONDS = 30
+NOISE_SECONDS = 16
 
 Cut = tuple[Seconds, Seconds, Role, str]
 

@@ -4,11 +4,12 @@ Both measures are taken from an envelope of frequency-weighted power. The envelo
 after which the level of any excerpt costs almost nothing.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal
 
 import numpy as np
 import scipy.fft
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from corpus.units import Decibels, Samples
@@ -35,12 +36,22 @@ def step_power(samples: Samples, step: int) -> Envelope:
     return np.append(np.vecdot(steps, steps), [rest @ rest] if len(rest) else []).astype(np.float64) / step
 
 
-def _a_weighted(samples: Samples, rate: int) -> Samples:
-    size = scipy.fft.next_fast_len(len(samples) + rate // 20, real=True)
+@lru_cache(16)
+def _a_weights(size: int, rate: int) -> Samples:
     f2 = np.square(np.arange(size // 2 + 1, dtype=np.float32) * np.float32(rate / size))
     response = f2 / (f2 + 20.6**2) * 12194**2 / (f2 + 12194**2) * f2 / np.sqrt((f2 + 107.7**2) * (f2 + 737.9**2))
-    response = np.maximum(response * 10 ** (2 / 20), 1e-4)
-    return scipy.fft.irfft(scipy.fft.rfft(samples, size) * response, size)[: len(samples)]
+    return np.maximum(response * 10 ** (2 / 20), 1e-4)
+
+
+def _a_weighted(samples: Samples, rate: int) -> Samples:
+    """Filtered in the frequency domain, in overlapping blocks of one size: much faster than one long FFT."""
+    margin = 2 ** round(np.log2(rate / 40))
+    size, hop = 8 * margin, 6 * margin
+    padded = np.zeros(-(-len(samples) // hop) * hop + 2 * margin, np.float32)
+    padded[margin : margin + len(samples)] = samples
+    spectra = scipy.fft.rfft(sliding_window_view(padded, size)[::hop])
+    spectra *= _a_weights(size, rate)
+    return scipy.fft.irfft(spectra, overwrite_x=True)[:, margin:-margin].ravel()[: len(samples)]
 
 
 def _k_weighted(samples: Samples, rate: int) -> Samples:

@@ -40,5 +40,7 @@ def gaps(spans: list[tuple[Time, Time]], start: Time, stop: Time) -> list[tuple[
 
 def runs(active: NDArray[np.bool_]) -> list[tuple[int, int]]:
     """Start and stop index of each run of true values."""
-    edges = np.flatnonzero(np.diff(active, prepend=False, append=False)).tolist()
+    closed = np.zeros(len(active) + 2, bool)
+    closed[1:-1] = active
+    edges = np.flatnonzero(closed[1:] != closed[:-1]).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
