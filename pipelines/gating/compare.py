@@ -9,18 +9,18 @@ from corpus.errors import InputError
 from pipelines.params import GateSettings
 from pipelines.tables import markdown
 
-# The standard deviation of each metric between seeds of one configuration.
+# The standard deviation of each metric between seeds: the larger of the demo's and ESC-10's, rounded up.
 SEED_SPREAD = {
-    "segment.f1": 0.006,
-    "segment.macro_f1": 0.006,
+    "segment.f1": 0.004,
+    "segment.macro_f1": 0.004,
     "segment.error_rate": 0.012,
-    "event.f1": 0.025,
-    "event.macro_f1": 0.025,
-    "event.error_rate": 0.05,
-    "psds1": 0.025,
-    "psds2": 0.02,
+    "event.f1": 0.026,
+    "event.macro_f1": 0.024,
+    "event.error_rate": 0.079,
+    "psds1": 0.02,
+    "psds2": 0.012,
 }
-CLASS_SEED_SPREAD = 0.02
+CLASS_SEED_SPREAD = 0.032  # of the least steady class
 DEVIATIONS = 3.0
 CLASS_DEVIATIONS = 3.5  # more, since many classes are tested at once
 SAMPLING_WEIGHT = 0.5  # both runs hear the same recordings, so much of the sampling error is common to them
