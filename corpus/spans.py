@@ -2,7 +2,6 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
-from itertools import pairwise
 from operator import itemgetter
 from typing import TypeVar
 
@@ -34,8 +33,13 @@ def clip(spans: list[tuple[Time, Time]], start: Time, stop: Time) -> list[tuple[
 
 def gaps(spans: list[tuple[Time, Time]], start: Time, stop: Time) -> list[tuple[Time, Time]]:
     """What sorted, disjoint spans leave free between `start` and `stop`."""
-    padded = [(start, start), *clip(spans, start, stop), (stop, stop)]
-    return [(before[1], after[0]) for before, after in pairwise(padded) if after[0] > before[1]]
+    busy, free = clip(spans, start, stop), []
+    busy.append((stop, stop))
+    for first, last in busy:
+        if first > start:
+            free.append((start, first))
+        start = last
+    return free
 
 
 def runs(active: NDArray[np.bool_]) -> list[tuple[int, int]]:
