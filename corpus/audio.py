@@ -22,6 +22,7 @@ SUFFIXES = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", "
 BLOCK_FRAMES = 1 << 18
 CACHED_FRAMES = 1 << 15  # as many as stay in the processor's cache between two passes
 FULL_SCALE = 32767
+SILENT_PEAK = 1e-6
 COMPRESSION = {"flac": 0.0}  # its fastest level
 STREAMED_SIZE = 0x7FFF0000  # recorders that cannot seek write a data size near 2 or 4 GB
 

@@ -14,7 +14,6 @@ from corpus.units import Seconds
 MAX_CLASSES = 2000
 MIN_GROUPS = 3  # one for each of train, validation and test
 END_SLACK: Seconds = 0.25  # labels are rounded, and codecs pad or trim the end
-SILENT_PEAK = 1e-6
 
 
 def _inspect(recording: Recording) -> tuple[Recording, list[Problem]]:
@@ -28,7 +27,7 @@ def _inspect(recording: Recording) -> tuple[Recording, list[Problem]]:
     except InputError as error:
         return recording, [Problem(str(recording.audio), str(error).removeprefix(f"{recording.audio}: "))]
     duration, problems = frames / rate, []
-    if loudest < SILENT_PEAK:
+    if loudest < audio.SILENT_PEAK:
         labelled = bool(recording.labels)
         what = "silent, yet labelled; remove or replace the file" if labelled else "silent"
         problems.append(Problem(str(recording.audio), what, fatal=labelled))

@@ -21,6 +21,12 @@ class Mel:
     bands: int
     low_hz: float = 30.0
 
+    @staticmethod
+    def usual(rate: int, bands: int) -> "Mel":
+        """Frames of about 32 ms that overlap by half."""
+        size = 2 ** round(np.log2(0.032 * rate))
+        return Mel(rate, size, size // 2, bands)
+
     @cached_property
     def window(self) -> Samples:
         return np.hanning(self.size + 1)[:-1].astype(np.float32)

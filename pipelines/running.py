@@ -58,10 +58,9 @@ def run_stage(name: str) -> None:
         key = digest_json([stamps.stamp(stage, params), inputs, os.environ.get("WORLD_SIZE")])
     leads = os.environ.get("RANK", "0") == "0"  # under `accelerate launch`, one process of several
     stale = [path for path in home.glob("*") if path.name != key or name not in RESUMABLE]
-    for folder in (
-        [*stale, *filter(Path.is_dir, stage.outs)] if leads else []
-    ):  # DVC clears outputs, and a person may not
-        shutil.rmtree(folder)
+    if leads:
+        for folder in [*stale, *filter(Path.is_dir, stage.outs)]:  # DVC clears outputs, and a person may not
+            shutil.rmtree(folder)
     (home / key).mkdir(parents=True, exist_ok=True)
     import_module(f"pipelines.stages.{name}").run(params, home / key)
     if leads:

@@ -20,13 +20,11 @@ Verdict = Literal["accepted", "not_finite", "silent", "noise", "wrong_class", "n
 WINDOWS_A_CLASS = 60
 SHRINKAGE = 0.3
 COPY_DISTANCE = 0.02  # root mean square, in standard deviations of the real clips' features
-SILENT_PEAK = 1e-6
 
 
 def describe(samples: Samples, rate: int) -> Floats:
     """Each band's mean, spread and rate of change, whatever the gain."""
-    size = 2 ** round(np.log2(0.032 * rate))
-    picture = to_picture(Mel(rate, size, size // 2, 24)(samples))
+    picture = to_picture(Mel.usual(rate, 24)(samples))
     change = np.abs(np.diff(picture, axis=1, prepend=picture[:, :1])).mean(axis=1)
     return np.concatenate([picture.mean(axis=1), picture.std(axis=1), picture.max(axis=1), change]).astype(np.float64)
 
@@ -46,7 +44,7 @@ def trim(samples: Samples, rate: int) -> Samples | Verdict:
     """A clip cut to its measured activity, or what is wrong with it."""
     if not np.isfinite(samples).all():
         return "not_finite"
-    runs = active_runs(samples, rate) if audio.peak(samples) > SILENT_PEAK else []
+    runs = active_runs(samples, rate) if audio.peak(samples) > audio.SILENT_PEAK else []
     return samples[runs[0][0] : runs[-1][1]] if runs else "silent"
 
 

@@ -14,9 +14,8 @@ LARGEST_CHANGE_DB = 24.0
 
 
 def mel_for(rate: int) -> Mel:
-    """Frames of about 32 ms that overlap by half."""
-    size = 2 ** round(np.log2(0.032 * rate))
-    return Mel(rate, size, size // 2, min(128, size // 4))
+    """128 bands, or fewer where the rate is too low to fill them."""
+    return Mel.usual(rate, min(128, Mel.usual(rate, 128).size // 4))
 
 
 def to_picture(power: Samples) -> Samples:

@@ -30,8 +30,7 @@ def sound(samples: Samples, rate: int) -> str:
 
 
 def spectrogram(samples: Samples, rate: int) -> str:
-    size = 2 ** round(np.log2(0.032 * rate))
-    level = 10 * np.log10(Mel(rate, size, size // 2, 96)(samples).T + 1e-20)
+    level = 10 * np.log10(Mel.usual(rate, 96)(samples).T + 1e-20)
     buffer = io.BytesIO()
     imsave(buffer, level, level.max() - RANGE_DB, level.max(), "magma", "jpeg", "lower", pil_kwargs={"quality": 85})
     return _address("image/jpeg", buffer.getvalue())
