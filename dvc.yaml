@@ -76,6 +76,7 @@ stages:
     deps:
     - data/stamps/train_generator.json
     - data/bank
+    - data/splits/validation
     params:
     - seed
     - generator
@@ -92,6 +93,8 @@ stages:
     params:
     - seed
     - generate
+    - generator.templates
+    - generator.descriptions
     outs:
     - data/generated
     - metrics/generator.json:

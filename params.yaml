@@ -9,6 +9,7 @@ data:
   backgrounds: null                    # Background audio. Null: unlabelled stretches, or noise.
   impulse_responses: null              # Rooms for mix.reverb. Null: synthetic ones.
   generated: null                      # Labelled clips generated elsewhere. No generator is then trained.
+  unlabelled: null                     # Recordings without labels, learnt from through a mean teacher.
   rename: {}                           # Renames or merges classes, in every set.
   classes: null                        # The classes to detect, after renaming. Null: all.
   skip_missing: false                  # Leave out labels whose audio is missing, as in sets from YouTube.
@@ -26,33 +27,40 @@ split:
   gap_seconds: 1.0                     # The longest pause that still belongs to one event.
 
 generator:
-  text_encoder: "google/flan-t5-small" # A T5 model: a Hugging Face name, or a folder.
-  start_from: null                     # A saved generator to fine-tune. Its sizes replace those here.
+  pretrained: null                     # TANGO, AudioLDM 2 or Stable Audio Open, by Hugging Face name or folder. Nothing is trained.
+  start_from: null                     # A saved generator or a TANGO checkpoint to fine-tune. Its sizes replace those here.
+  preset: "compact"                    # compact, or paper for the 866 M U-Net. It fills each setting below that is null.
+  text_encoder: null                   # A T5 model: a Hugging Face name, or a folder.
   clip_seconds: 2.0                    # Length of a generated clip.
-  latent_channels: 24                  # Channels of the latent, at 31 frames a second.
+  latent_channels: null                # Channels of the latent.
   vae_width: 96                        # Channels inside the VAE.
   width: 96                            # Channels inside the denoiser.
-  layers: 3                            # Blocks of the denoiser.
-  vae_steps: 250                       # Training steps of the VAE.
+  layers: 3                            # Blocks of the denoiser; in the U-Net, at each level.
+  learning_rate: null                  # Peak learning rate.
+  vae_steps: 250                       # Training steps of the VAE. Null: 700, or 0 with start_from.
+  adversarial_weight: 0.02             # Weight of the VAE's adversarial loss. 0 is off.
   steps: 400                           # Training steps of the denoiser.
   batch_size: 16                       # Clips in a step.
-  learning_rate: 0.003                 # Peak learning rate.
   pair_share: 0.1                      # Share of training clips that are pressure-mixed pairs.
   caption_dropout: 0.1                 # Share of clips shown without their caption.
   snr_gamma: 5.0                       # Cap on the signal-to-noise weight of eq. 3.4.
+  templates: ["The sound of {}", "A recording of {}", "{} can be heard"] # Captions and prompts, with {} for a class's name.
+  descriptions: {}                     # By class: a list of further captions and prompts.
 
 generate:
   clips_per_class: 32                  # Clips generated for each class.
-  steps: 12                            # Denoising steps.
-  guidance: 2.0                        # Guidance scale, the v of eq. 3.7. 1 is unguided.
+  steps: null                          # Denoising steps. Null: what suits the model.
+  guidance: null                       # Guidance scale, the v of eq. 3.7. 1 is unguided. Null: what suits the model.
   vocoder_iterations: 16               # Iterations of Griffin-Lim.
   variation_share: 0.5                 # Share of clips that are variations of a real event, not made from noise alone.
   noise_scale: 0.6                     # How far into the noise schedule a variation is taken.
   noising: "gaussian"                  # A variation's noise: gaussian, or a shuffle of its own latent frames.
+  denoise: true                        # False is a control: real events take the same path, less the denoiser.
+  filter: true                         # False keeps every clip that has any sound, whatever its verdict.
   min_accepted: 0.25                   # The stage fails if a smaller share passes the filter.
 
 mix:
-  count: 200                           # Items in the corpus.
+  count: 200                           # Items in the corpus. At 0 there is none.
   scene_seconds: 10.0                  # Length of every item.
   generated_share: 0.15                # Share of events taken from generated audio. At 0 no generator is trained.
   pair_share: 0.1                      # Share of items that are pairs of events, not scenes.
@@ -84,6 +92,7 @@ mix:
 detector:
   preset: "default"                    # default, paper (Table 4.1) or dcase. It fills each setting below that is null.
   backbone: null                       # compact, paper, dcase, alexnet, vgg4 or net4.
+  width_factor: null                   # Factor on the backbone's channels. Null: 0.7 for compact, else 1.
   pooling: null                        # Over frequency, after the backbone: flatten, max, average or tfga.
   tf_attention: null                   # Time and frequency attention on the input.
   fm_attention: null                   # gate, softmax or none.
@@ -100,15 +109,18 @@ detector:
 train:
   steps: 400                           # Training steps, fine-tuning included.
   batch_size: 16                       # Windows in a step, in each process.
-  optimiser: "muon"                    # muon (with Adam for small weights) or adam.
-  learning_rate: 0.003                 # Peak learning rate.
+  optimiser: "soap"                    # soap or muon, each with Adam for small weights, or adam.
+  learning_rate: 0.005                 # Peak learning rate.
   ramp_up: 0.04                        # Share of the steps over which the rate rises.
   ramp_down: 0.5                       # Share of the steps over which it falls.
-  weight_decay: 0.05                   # Decoupled weight decay.
+  weight_decay: 0.1                    # Decoupled weight decay.
   remix_share: 0.9                     # Share of corpus windows summed afresh from stems.
   augment: true                        # Random equalisation, frequency shift and stretch of the features.
   finetune: true                       # Whether real recordings, where there are any, join the later steps.
   finetune_share: 0.6                  # Share of the steps that they join.
+  head: "linear_softmax"               # Pools frames to learn from tags: max, average, single, multi or feature attention, or linear_softmax.
+  consistency: 2.0                     # Weight of the mean teacher, where there is data.unlabelled.
+  trial_share: 0.1                     # Share of the steps, at the end, tried both with and without generated audio.
   start_from: null                     # A saved detector to start from. Its classes may differ.
 
 decode:

@@ -1,8 +1,30 @@
 """Captions for classes, and for sounds that are put together."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
+from augment.bank import Bank, Source
 from corpus.dataset import Event, spoken
+from corpus.errors import InputError
+
+
+@dataclass(frozen=True)
+class Wording:
+    """The ways to ask for a sound. A generator is trained on them, and prompted with them."""
+
+    templates: Sequence[str]
+    descriptions: Mapping[str, Sequence[str]]
+
+    def of(self, source: Source) -> tuple[str, ...]:
+        if not source.label:
+            return source.captions
+        filled = (template.replace("{}", spoken(source.label)) for template in self.templates)
+        return (*source.captions, *self.descriptions.get(source.label, ()), *filled)
+
+    def check(self, bank: Bank) -> None:
+        classes = sorted({source.label for source in bank.with_role("event")})
+        if unknown := [label for label in self.descriptions if label not in classes]:
+            raise InputError(f"generator.descriptions.{unknown[0]}: no such class; they are {', '.join(classes[:50])}")
 
 
 def class_caption(label: str) -> str:

@@ -3,7 +3,7 @@
 import io
 import re
 import wave
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -124,10 +124,9 @@ def native_blocks(file: AudioFile) -> Iterator[tuple[Samples, int]]:
         raise InputError(f"{file}: holds no samples; remove or replace the file")
 
 
-def blocks(file: AudioFile, rate: int) -> Iterator[Samples]:
-    """The file at `rate`, a few seconds at a time, so that its length does not matter."""
+def resampled(native_ones: Iterable[tuple[Samples, int]], rate: int) -> Iterator[Samples]:
     stream = None
-    for block, native in native_blocks(file):
+    for block, native in native_ones:
         if native == rate:
             yield block
         else:
@@ -135,6 +134,11 @@ def blocks(file: AudioFile, rate: int) -> Iterator[Samples]:
             yield stream.resample_chunk(block)
     if stream:
         yield stream.resample_chunk(np.zeros(0, np.float32), last=True)
+
+
+def blocks(file: AudioFile, rate: int) -> Iterator[Samples]:
+    """The file at `rate`, a few seconds at a time, so that its length does not matter."""
+    return resampled(native_blocks(file), rate)
 
 
 def read(file: AudioFile, rate: int) -> Samples:

@@ -48,6 +48,12 @@ class StemRow(NamedTuple):
     onset: Seconds
     offset: Seconds
     label: str  # empty for the background
+    origin: str
+
+
+def items_with_generated_audio(folder: Path) -> set[str]:
+    entries = read_json_lines(folder / RECIPES) if is_corpus(folder) else ()
+    return {entry["filename"] for entry in entries if any(s["origin"] == "generated" for s in entry["sources"])}
 
 
 def read_stems(folder: Path) -> list[StemRow]:
@@ -56,7 +62,7 @@ def read_stems(folder: Path) -> list[StemRow]:
         return []
     rate = read_card(folder)["sample_rate"]
     return [
-        StemRow(name, start / rate, onset, offset, label)
+        StemRow(name, start / rate, onset, offset, label, origin)
         for entry in read_json_lines(folder / RECIPES)
-        for name, start, onset, offset, label, _ in entry["stems"]
+        for name, start, onset, offset, label, origin in entry["stems"]
     ]

@@ -14,7 +14,7 @@ from corpus.spans import clip, merge
 from corpus.units import Seconds, Span
 
 # strong: events with times. clip: one isolated sound. weak: tags without times. caption: free text alone.
-Kind = Literal["strong", "clip", "weak", "caption"]
+Kind = Literal["strong", "clip", "weak", "caption", "unlabelled"]
 EVENT_COLUMNS = ("filename", "onset", "offset", "event_label")
 REJECTED = "!"  # before a label, it marks a false alarm
 EVERY_CLASS = ""
@@ -84,6 +84,11 @@ class Dataset:
 def class_counts(recordings: Iterable[Recording]) -> dict[str, int]:
     """How often each class is written, in name order."""
     return dict(sorted(Counter(label for recording in recordings for label in recording.labels).items()))
+
+
+def only_tags(recordings: Iterable[Recording]) -> bool:
+    """Whether nothing says when any sound is heard, so that there is nothing to cut out and mix."""
+    return all(r.kind in ("weak", "unlabelled") and not r.captions for r in recordings)
 
 
 def event_rows(name: str, events: Iterable[Event]) -> list[tuple[str, str, str, str]]:

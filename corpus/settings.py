@@ -1,6 +1,11 @@
 """The base of every group of settings."""
 
+from typing import Literal
+
 from pydantic import BaseModel, ConfigDict
+
+Optimiser = Literal["soap", "muon", "adam"]
+OPTIMISERS = "`soap` or `muon`, each with Adam for small weights, or `adam`."
 
 
 class Settings(BaseModel):

@@ -8,7 +8,7 @@ from corpus.errors import InputError
 from corpus.files import digest_json
 
 SIDES = ("train", "validation", "test")
-_SCORING_VALUE = {"strong": 2, "clip": 1, "weak": 0, "caption": 0}
+_SCORING_VALUE = {"strong": 2, "clip": 1, "weak": 0, "caption": 0, "unlabelled": 0}
 
 
 def source_of(recording: Recording) -> str:

@@ -1,11 +1,13 @@
 """A model on disk: config.json with a format version, beside weights in safetensors."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
-from torch import nn
+from torch import Tensor, nn
 
 from corpus.errors import InputError
 from corpus.files import replacing, write_json
@@ -14,9 +16,18 @@ CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
 
 
+def best_device() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def save_tensors(path: Path, tensors: Mapping[str, Tensor]) -> None:
+    copies = {name: value.to("cpu", copy=True).contiguous() for name, value in tensors.items()}  # none may be shared
+    with replacing(path) as draft:
+        draft.write_bytes(save(copies))
+
+
 def save_model(folder: Path, model: nn.Module, kind: str, format_version: int, config: dict[str, Any]) -> None:
-    with replacing(folder / WEIGHTS) as draft:
-        draft.write_bytes(save({name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}))
+    save_tensors(folder / WEIGHTS, model.state_dict())
     write_json(folder / CONFIG, {"kind": kind, "format_version": format_version, **config})
 
 

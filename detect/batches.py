@@ -1,5 +1,6 @@
 """Training windows, made afresh at every step. Sounds are summed as mel power, which costs almost nothing."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.random import Generator
 
 from corpus.spill import Frames
 from corpus.units import Samples
-from detect.config import ModelConfig
+from detect.config import TAGGED_SECONDS, ModelConfig
 from detect.material import Example, Material
 from detect.settings import TrainSettings
 
@@ -20,7 +21,7 @@ GAIN_DB = (-3, 3)
 BACKGROUND_GAIN_DB = (-10, 2)
 REAL_SHARE = 0.5  # of the windows, during fine-tuning
 REJECTED_SHARE = 0.25  # of the real windows, where a person has marked false alarms
-LONGEST_WEAK_WINDOW = 10.24  # seconds
+UNLABELLED_SHARE = 0.25  # windows added to a batch
 
 
 @dataclass
@@ -29,6 +30,7 @@ class Window:
     targets: Samples  # (frames, classes)
     known: Samples  # where the targets count
     tags: Samples | None = None  # (classes,), for a recording without times
+    unaltered: Samples | None = None  # the features before augmentation, for a recording without labels
 
 
 class Batches:
@@ -38,7 +40,7 @@ class Batches:
         self.frames_a_second = config.sample_rate / config.hop
         self.frames, self.size = config.window_frames, settings.batch_size
         if material.weak:  # a tag holds for a whole recording, so a window must too
-            longest = min(max(len(e.features) for e in material.weak), LONGEST_WEAK_WINDOW * self.frames_a_second)
+            longest = min(max(len(e.features) for e in material.weak), TAGGED_SECONDS * self.frames_a_second)
             self.frames = max(self.frames, -(-int(longest) // 4) * 4)
             self.size = max(2, round(self.size * config.window_frames / self.frames))
         # An encoder's features cannot be summed or filtered.
@@ -47,12 +49,18 @@ class Batches:
         self.bands = np.arange(config.mel_bands)
         self.waves = np.cos(np.pi * waves * (self.bands + 0.5) / config.mel_bands) / np.sqrt(waves)
         self.odds = {
-            kind: np.cumsum([len(e.features) for e in getattr(material, kind)]) for kind in ("mixed", "real", "weak")
+            kind: np.cumsum([len(e.features) for e in getattr(material, kind)])
+            for kind in ("mixed", "real", "unlabelled")
         }
+        tagged = defaultdict(list)
+        for example in material.weak:
+            for tag in example.recording.tags or [""]:
+                tagged[tag].append(example)
+        self.tagged = list(tagged.values())
         self.columns = {id(e): self._columns(e) for e in material.mixed + material.real}
         self.rejected = [(example, event) for example in material.real for event in example.recording.rejected]
         # As many events touch a window as would in the corpus's own scenes.
-        touching = sum(len(features) + self.frames for _, features in material.stems)
+        touching = sum(len(stem.features) + self.frames for stem in material.stems)
         self.density = touching / max(1, sum(len(e.features) for e in material.mixed))
 
     def _columns(self, example: Example) -> np.ndarray:
@@ -85,16 +93,24 @@ class Batches:
         steps = (np.arange(self.frames) * speed).astype(int) % len(features)
         return features.read(start, start + span)[steps], start + steps
 
-    def _stored(self, kind: str, rng: Generator) -> Window:
+    def _draw(self, kind: str, rng: Generator) -> Example:
+        """By length, except that tags are drawn equally often."""
+        if kind == "weak":
+            pool = self.tagged[rng.integers(len(self.tagged))]
+            return pool[rng.integers(len(pool))]
         odds = self.odds[kind]
-        example = getattr(self.material, kind)[np.searchsorted(odds, rng.integers(odds[-1]), "right")]
-        around = None
+        return getattr(self.material, kind)[np.searchsorted(odds, rng.integers(odds[-1]), "right")]
+
+    def _stored(self, kind: str, rng: Generator) -> Window:
+        example, around = self._draw(kind, rng), None
         if kind == "real" and self.rejected and rng.random() < REJECTED_SHARE:
             example, event = self.rejected[rng.integers(len(self.rejected))]
             around = int(rng.uniform(event.onset, event.offset) * self.frames_a_second)
-        features, places = self._excerpt(example.features, 1.0 if kind == "weak" else self._speed(rng), rng, around)
-        features = self._colour(features, SCENE_EQ_DB, rng, shift=True)
+        plain, places = self._excerpt(example.features, 1.0 if kind == "weak" else self._speed(rng), rng, around)
+        features = self._colour(plain, SCENE_EQ_DB, rng, shift=True)
         recording, targets = example.recording, np.zeros((self.frames, len(self.number)), np.float32)
+        if kind == "unlabelled":
+            return Window(features, targets, targets, unaltered=plain)
         if kind == "weak":
             tags = np.array([label in recording.tags for label in self.number], np.float32)
             return Window(features, targets, targets + (1 - tags), tags)
@@ -108,7 +124,7 @@ class Batches:
         return Window(features, targets, known)
 
     def _add_stem(self, window: Window, rng: Generator) -> None:
-        label, features = self.material.stems[rng.integers(len(self.material.stems))]
+        label, features, _ = self.material.stems[rng.integers(len(self.material.stems))]
         speed = self._speed(rng)
         length = max(1, round(len(features) / speed))
         onset = int(rng.integers(1 - length, self.frames))
@@ -138,17 +154,21 @@ class Batches:
                 window.features += other.features * (floors[0] / floors[1] * 10 ** rng.uniform(-0.4, 0.4))
                 np.maximum(window.targets, other.targets, out=window.targets)
                 window.known *= other.known
+                if window.tags is not None and other.tags is not None:
+                    window.tags = np.maximum(window.tags, other.tags)
         return window
 
     def _window(self, real: bool, rng: Generator) -> Window:
         material = self.material
         if (material.real or material.weak) and (not material.mixed or (real and rng.random() < REAL_SHARE)):
             weak = material.weak and (not material.real or rng.random() < 0.5)
-            return self._stored("weak", rng) if weak else self._summed("real", rng)
+            return self._summed("weak" if weak else "real", rng)
         if material.stems and material.backgrounds:
             return self._remixed(rng) if rng.random() < self.settings.remix_share else self._stored("mixed", rng)
         return self._summed("mixed", rng) if rng.random() < self.settings.remix_share else self._stored("mixed", rng)
 
     def __call__(self, step: int, rng: Generator) -> list[Window]:
         real = self.settings.finetune and step >= (1 - self.settings.finetune_share) * self.settings.steps
-        return [self._window(real, rng) for _ in range(self.size)]
+        extra = int(np.ceil(UNLABELLED_SHARE * self.size)) if self.material.unlabelled else 0
+        windows = [self._window(real, rng) for _ in range(self.size)]
+        return windows + [self._stored("unlabelled", rng) for _ in range(extra)]

@@ -15,6 +15,7 @@ from corpus.units import Seconds, to_samples
 from detect.settings import PRESETS, DetectorSettings
 
 SHORTEST_FFT: Seconds = 0.016
+TAGGED_SECONDS: Seconds = 10.24  # the longest window that is given one set of tags
 
 
 def time_pooling(backbone: str) -> int:
@@ -39,6 +40,7 @@ class ModelConfig:
     activation: str
     dropout: float
     encoder_width: int = 0
+    width_factor: float = 1.0
 
     @property
     def pooled(self) -> int:
@@ -79,6 +81,7 @@ def configure(settings: DetectorSettings, lengths: dict[str, Seconds], rate: int
         | PRESETS[settings.preset]
         | settings.model_dump(exclude_none=True, exclude={"preset", "encoder"})
     )
+    values.setdefault("width_factor", 0.7 if values["backbone"] == "compact" else 1.0)
     frame = values.pop("frame_seconds", None) or resolution_for(min(lengths.values()))
     return ModelConfig(
         list(lengths), hop=to_samples(frame / time_pooling(values["backbone"]), values["sample_rate"]), **values

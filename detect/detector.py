@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
-import soxr
 import torch
 
 from corpus import audio
@@ -13,7 +13,7 @@ from corpus.audio import AudioFile
 from corpus.errors import InputError
 from corpus.files import read_versioned
 from corpus.units import Samples, Seconds
-from corpus.weights import CONFIG, load_weights, save_model
+from corpus.weights import CONFIG, best_device, load_weights, save_model
 from detect import encoder as pretrained
 from detect.config import ModelConfig
 from detect.decoding import Detection, Rule, detections, smooth
@@ -22,13 +22,14 @@ from detect.models.crnn import CRNN
 from detect.windows import frame_scores
 
 KIND = "detector"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 lacks width_factor
 
 
 class Detector:
     def __init__(self, network: CRNN, rules: dict[str, Rule], encoder: pretrained.Encoder | None = None) -> None:
         self.network, self.rules, self.config = network, rules, network.config
         self.front_end = FrontEnd(self.config.mel, encoder)
+        self._folded = network.folded()
 
     @staticmethod
     def load(folder: Path | str) -> "Detector":
@@ -39,7 +40,7 @@ class Detector:
         load_weights(folder, network)
         encoder = pretrained.Encoder(str(folder / pretrained.FOLDER)) if network.config.encoder_width else None
         rules = {label: Rule(**saved["decoding"][label]) for label in network.config.classes}
-        return Detector(network.to("cuda" if torch.cuda.is_available() else "cpu"), rules, encoder)
+        return Detector(network.to(best_device()), rules, encoder)
 
     def save(self, folder: Path) -> None:
         if self.front_end.encoder:
@@ -53,7 +54,7 @@ class Detector:
 
     @torch.inference_mode()
     def _run(self, windows: Samples) -> Samples:
-        logits = self.network(torch.from_numpy(windows).to(self.network.output.weight.device))
+        logits = self._folded(torch.from_numpy(windows).to(self.network.output.weight.device))
         sounding = windows[..., : self.config.mel_bands].any(axis=(1, 2), keepdims=True)
         return logits.sigmoid().cpu().numpy() * sounding  # digital silence holds nothing
 
@@ -62,23 +63,23 @@ class Detector:
 
     def scores(self, sound: AudioFile | str | np.ndarray, rate: int | None = None) -> tuple[Samples, Seconds]:
         """(frames, classes) of probabilities, and the sound's duration. An array is mono, and needs its `rate`."""
-        own_rate, count = self.config.sample_rate, 0
+        blocks: Iterable[tuple[Samples, int]]
         if isinstance(sound, np.ndarray):
             if sound.ndim != 1 or not len(sound) or not rate or not np.isfinite(sound).all():
                 raise InputError("an array of audio must be mono, finite and not empty, and needs its rate")
-            blocks: Iterable[Samples] = np.array_split(
-                soxr.resample(sound.astype(np.float32), rate, own_rate), 1 + len(sound) // audio.BLOCK_FRAMES
-            )
+            parts = np.array_split(sound, 1 + len(sound) // audio.BLOCK_FRAMES)
+            blocks = ((part.astype(np.float32), int(rate)) for part in parts)
         else:
-            blocks = audio.blocks(Path(sound) if isinstance(sound, str) else sound, own_rate)
+            blocks = audio.native_blocks(Path(sound) if isinstance(sound, str) else sound)
+        duration = Fraction()
 
-        def counted() -> Iterator[Samples]:
-            nonlocal count
-            for block in blocks:
-                count += len(block)
-                yield block
+        def counted() -> Iterator[tuple[Samples, int]]:
+            nonlocal duration
+            for block, native in blocks:
+                duration += Fraction(len(block), native)
+                yield block, native
 
-        return self.feature_scores(self.front_end(counted())), count / own_rate
+        return self.feature_scores(self.front_end(counted())), float(duration)
 
     def decode(self, scores: Samples, duration: Seconds) -> list[Detection]:
         return detections(smooth(scores, self.rules), self.rules, self.config.frame_seconds, duration)

@@ -2,15 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from corpus import audio
 from corpus.mel import Mel
 from corpus.units import Samples
 
 if TYPE_CHECKING:
     from detect.encoder import Encoder
+
+_at_rate = lru_cache(16)(Mel.at)  # with its filters
 
 
 def rechunk(blocks: Iterable[Samples], size: int) -> Iterator[Samples]:
@@ -34,11 +39,14 @@ class FrontEnd:
     def width(self) -> int:
         return self.mel.bands + (self.encoder.width if self.encoder else 0)
 
-    def __call__(self, blocks: Iterable[Samples]) -> Iterator[Samples]:
-        """Blocks of (frames, width): mel power, and then the encoder's features."""
+    def __call__(self, sound: Iterator[tuple[Samples, int]]) -> Iterator[Samples]:
+        """From blocks of samples with their rate, blocks of (frames, width): mel power, then any encoder's features."""
+        first = next(sound)
+        mel = (None if self.encoder else _at_rate(self.mel, first[1])) or self.mel
+        blocks = audio.resampled(chain([first], sound), mel.rate)
         if self.encoder is None:
-            yield from self.mel.stream(blocks)
+            yield from mel.stream(blocks)
             return
-        for chunk in rechunk(blocks, self.encoder.longest_seconds * self.mel.rate // self.mel.hop * self.mel.hop):
-            power = self.mel(chunk)
-            yield np.concatenate([power, self.encoder(chunk, self.mel.rate, len(power))], axis=1)
+        for chunk in rechunk(blocks, self.encoder.longest_seconds * mel.rate // mel.hop * mel.hop):
+            power = mel(chunk)
+            yield np.concatenate([power, self.encoder(chunk, mel.rate, len(power))], axis=1)

@@ -1,8 +1,9 @@
 """What the detector learns from: the features and labels of a corpus on disk, and of real recordings."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from corpus import audio, card
 from corpus.audio import AudioFile
@@ -16,10 +17,16 @@ from detect.features import FrontEnd
 HELD_WHOLE: Seconds = 120  # longer recordings are streamed into the spill file
 
 
-@dataclass(frozen=True)
-class Example:
+class Example(NamedTuple):
     features: Frames
     recording: Recording
+    generated: bool = False  # whether it holds any generated audio
+
+
+class Stem(NamedTuple):
+    label: str
+    features: Frames  # of exactly one event
+    generated: bool = False
 
 
 @dataclass
@@ -27,30 +34,47 @@ class Material:
     mixed: list[Example] = field(default_factory=list)  # the corpus's items
     real: list[Example] = field(default_factory=list)  # recordings with times
     weak: list[Example] = field(default_factory=list)  # recordings with tags
-    stems: list[tuple[str, Frames]] = field(default_factory=list)  # each spans exactly one event
+    stems: list[Stem] = field(default_factory=list)
     backgrounds: list[Frames] = field(default_factory=list)
+    unlabelled: list[Example] = field(default_factory=list)
+
+    def without_generated(self) -> "Material | None":
+        """None if that changes nothing, or leaves too little to train on."""
+        stems, mixed = [s for s in self.stems if not s.generated], [e for e in self.mixed if not e.generated]
+        changed = len(mixed) < len(self.mixed) and any(example.recording.events for example in mixed)
+        return replace(self, stems=stems, mixed=mixed) if changed or 0 < len(stems) < len(self.stems) else None
 
 
 def _stem_features(front_end: FrontEnd, file: AudioFile, stem: card.StemRow) -> list[Samples]:
     rate = front_end.mel.rate
     (samples,) = audio.excerpts(file, rate, [(max(0.0, stem.onset - stem.start), stem.offset - stem.start)])
-    return list(front_end([samples]))
+    return list(front_end(iter([(samples, rate)])))
 
 
-def gather(
-    front_end: FrontEnd, corpus: Path, mixed: Sequence[Recording], real: Sequence[Recording], *, with_stems: bool
-) -> Material:
-    material, spill = Material(), Spill(front_end.width)
-
+def examples(front_end: FrontEnd, recordings: Sequence[Recording], title: str) -> list[Example]:
     def features_of(recording: Recording) -> Iterator[Samples] | list[Samples]:
-        blocks = front_end(audio.blocks(recording.file, front_end.mel.rate))
+        blocks = front_end(audio.native_blocks(recording.file))
         return list(blocks) if 0 < recording.duration <= HELD_WHOLE else blocks
 
-    recordings = [*mixed, *real]
-    results = progress(threaded(features_of, recordings), "Reading the corpus", len(recordings))
-    for index, (recording, blocks) in enumerate(zip(recordings, results, strict=True)):
-        kind = material.mixed if index < len(mixed) else material.real if recording.kind == "strong" else material.weak
-        kind.append(Example(spill.add(blocks), recording))
+    spill, results = Spill(front_end.width), progress(threaded(features_of, recordings), title, len(recordings))
+    return [Example(spill.add(blocks), recording) for recording, blocks in zip(recordings, results, strict=True)]
+
+
+def gather(front_end: FrontEnd, recordings: Sequence[Recording]) -> Material:
+    """Real recordings, by the kind of their labels."""
+    material = Material()
+    kinds = {"strong": material.real, "unlabelled": material.unlabelled}
+    for example in examples(front_end, recordings, "Reading recordings"):
+        kinds.get(example.recording.kind, material.weak).append(example)
+    return material
+
+
+def add_corpus(
+    material: Material, front_end: FrontEnd, corpus: Path, items: Sequence[Recording], *, with_stems: bool
+) -> None:
+    generated, spill = card.items_with_generated_audio(corpus), Spill(front_end.width)
+    for example in examples(front_end, items, "Reading the corpus"):
+        material.mixed.append(example._replace(generated=example.recording.name in generated))
     if with_stems and (stems := card.read_stems(corpus)):
         files = card.corpus_files(corpus)
         made = threaded(lambda stem: _stem_features(front_end, files[stem.name], stem), stems)
@@ -58,5 +82,4 @@ def gather(
             if not stem.label:
                 material.backgrounds.append(spill.add(blocks))
             elif blocks:
-                material.stems.append((stem.label, spill.add(blocks)))
-    return material
+                material.stems.append(Stem(stem.label, spill.add(blocks), stem.origin == "generated"))

@@ -4,10 +4,12 @@ from typing import Any, Literal
 
 from pydantic import Field, PositiveInt, model_validator
 
-from corpus.settings import Settings
+from corpus.settings import OPTIMISERS, Optimiser, Settings
 
 Preset = Literal["default", "paper", "dcase"]
 Activation = Literal["relu", "relu6", "leaky_relu", "elu", "swish"]
+HeadForm = Literal["max", "average", "single", "multi", "feature", "linear_softmax"]
+HEADS = "`max`, `average`, `single`, `multi` or `feature` attention, or `linear_softmax`"
 
 # What each preset gives to the settings that are left null. Those without a setting of their own are in ModelConfig.
 PRESETS: dict[str, dict[str, Any]] = {
@@ -58,6 +60,9 @@ class DetectorSettings(Settings):
     backbone: Literal["compact", "paper", "dcase", "alexnet", "vgg4", "net4"] | None = Field(
         None, description="`compact`, `paper`, `dcase`, `alexnet`, `vgg4` or `net4`."
     )
+    width_factor: float | None = Field(
+        None, gt=0, le=8, description="Factor on the backbone's channels. Null: 0.7 for `compact`, else 1."
+    )
     pooling: Literal["flatten", "max", "average", "tfga"] | None = Field(
         None, description="Over frequency, after the backbone: `flatten`, `max`, `average` or `tfga`."
     )
@@ -84,15 +89,20 @@ class DetectorSettings(Settings):
 class TrainSettings(Settings):
     steps: int = Field(6000, ge=1, description="Training steps, fine-tuning included.")
     batch_size: int = Field(16, ge=1, le=4096, description="Windows in a step, in each process.")
-    optimiser: Literal["muon", "adam"] = Field("muon", description="`muon` (with Adam for small weights) or `adam`.")
-    learning_rate: float = Field(0.003, gt=0, le=1, description="Peak learning rate.")
+    optimiser: Optimiser = Field("soap", description=OPTIMISERS)
+    learning_rate: float = Field(0.005, gt=0, le=1, description="Peak learning rate.")
     ramp_up: float = Field(0.04, ge=0, le=1, description="Share of the steps over which the rate rises.")
     ramp_down: float = Field(0.5, ge=0, le=1, description="Share of the steps over which it falls.")
-    weight_decay: float = Field(0.05, ge=0, description="Decoupled weight decay.")
+    weight_decay: float = Field(0.1, ge=0, description="Decoupled weight decay.")
     remix_share: float = Field(0.9, ge=0, le=1, description="Share of corpus windows summed afresh from stems.")
     augment: bool = Field(True, description="Random equalisation, frequency shift and stretch of the features.")
     finetune: bool = Field(True, description="Whether real recordings, where there are any, join the later steps.")
     finetune_share: float = Field(0.6, gt=0, le=1, description="Share of the steps that they join.")
+    head: HeadForm = Field("linear_softmax", description=f"Pools frames to learn from tags: {HEADS}.")
+    consistency: float = Field(2.0, ge=0, description="Weight of the mean teacher, where there is data.unlabelled.")
+    trial_share: float = Field(
+        0.1, ge=0, lt=1, description="Share of the steps, at the end, tried both with and without generated audio."
+    )
     start_from: str | None = Field(None, description="A saved detector to start from. Its classes may differ.")
 
 

@@ -1,47 +1,31 @@
 """Training a detector from corpora on disk."""
 
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
 
-from corpus import fit
+from corpus import fit, store
 from corpus.check import inspect_audio
 from corpus.dataset import Recording, class_counts
 from corpus.errors import InputError, refuse
-from corpus.progress import progress
+from corpus.progress import notice
 from corpus.reader import read_dataset
-from detect.batches import Batches, Window
+from corpus.units import Samples
+from detect.batches import Batches
 from detect.config import ModelConfig, configure, usual_lengths
 from detect.detector import Detector
 from detect.encoder import Encoder
 from detect.features import FrontEnd
-from detect.material import Material, gather
-from detect.models.crnn import CRNN
+from detect.losses import Loss
+from detect.material import Material, add_corpus, examples, gather
+from detect.models.crnn import CRNN, TaggingCRNN
 from detect.settings import DecodeSettings, DetectorSettings, TrainSettings
-from detect.tuning import fit_rules
-
-TAG_WEIGHT = 0.25
-
-
-def _loss(model: nn.Module, windows: list[Window], pooled: int, device: torch.device) -> Tensor:
-    def stack(name: str) -> Tensor:
-        return torch.from_numpy(np.stack([getattr(window, name) for window in windows])).to(device)
-
-    logits = model(stack("features"))
-    targets, known = (stack(name).unflatten(1, (-1, pooled)) for name in ("targets", "known"))
-    loss = functional.binary_cross_entropy_with_logits(logits, targets.mean(dim=2), known.amin(dim=2))
-    if weak := {index: window.tags for index, window in enumerate(windows) if window.tags is not None}:
-        # Linear softmax pooling (Wang, Li and Metze, 2019): each frame counts as much as it is sure.
-        scores = logits[list(weak)].sigmoid()
-        clip = scores.square().sum(dim=1) / scores.sum(dim=1).clamp(min=1e-7)
-        tags = torch.from_numpy(np.stack(list(weak.values()))).to(device)
-        loss = loss - TAG_WEIGHT * (tags * clip.clamp(min=1e-7).log()).sum() / (len(windows) * tags.shape[1])
-    return loss
+from detect.tuning import fit_rules, frame_loss
 
 
 def _start_from(network: CRNN, folder: Path) -> None:
@@ -57,36 +41,59 @@ def _start_from(network: CRNN, folder: Path) -> None:
     network.load_state_dict(weights)
 
 
+def schedule_of(settings: TrainSettings) -> fit.Schedule:
+    return fit.Schedule(**settings.model_dump(include=set(fit.Schedule.__annotations__)))
+
+
 def train_network(
-    material: Material, config: ModelConfig, settings: TrainSettings, *, seed: int, checkpoint: Path | None = None
+    material: Material,
+    config: ModelConfig,
+    settings: TrainSettings,
+    *,
+    seed: int,
+    checkpoint: Path | None = None,
+    validate: Callable[[CRNN], float] | None = None,
 ) -> tuple[CRNN, list[float]]:
-    """The trained network, and the loss at each step."""
+    """The trained network, and the loss at each step.
+
+    Where the corpus has generated audio, the last steps are taken both with and without it, and the ending with the
+    lower loss by `validate` is kept.
+    """
     torch.manual_seed(seed)
-    network, batches, device = CRNN(config), Batches(material, config, settings), fit.device()
+    network = CRNN(config)
     if settings.start_from:
         _start_from(network, Path(settings.start_from))
-    schedule = fit.Schedule(**settings.model_dump(include=set(fit.Schedule.__annotations__)))
-    losses = fit.fit(
-        network,
-        lambda model, step, rng: _loss(model, batches(step, rng), config.pooled, device),
-        schedule,
-        seed=seed,
-        title="Training the detector",
-        checkpoint=checkpoint,
-    )
-    return network, losses
+    model = TaggingCRNN(network, settings.head) if material.weak else network
+    train = partial(fit.fit, schedule=schedule_of(settings), seed=seed)
+    loss, title = Loss(Batches(material, config, settings)), "Training the detector"
+    fork, real_only = round((1 - settings.trial_share) * settings.steps), material.without_generated()
+    if not (validate and real_only and 0 < fork < settings.steps):
+        return network, train(model, loss, title=title, checkpoint=checkpoint)
+    endings, untrained = {}, deepcopy(model)
+    with tempfile.TemporaryDirectory() as scratch:
+        trunk = checkpoint or Path(scratch) / "detector.pt"
+        train(model, loss, title=title, checkpoint=trunk, until=fork)
+        for name, own in (("with", loss), ("without", Loss(Batches(real_only, config, settings)))):
+            model, title = deepcopy(untrained), f"Ending {name} generated audio"
+            losses = train(model, own, title=title, checkpoint=trunk.with_stem(name), branch_from=trunk)
+            network = model.crnn if isinstance(model, TaggingCRNN) else model
+            endings[name] = validate(network), network, losses
+    kept = min(endings, key=lambda name: endings[name][0])
+    figures = ", ".join(f"{ending[0]:.4f} {name}" for name, ending in endings.items())
+    notice(f"Kept the ending {kept} generated audio (validation loss {figures})")
+    return endings[kept][1:]
 
 
 def _labelled(path: Path) -> list[Recording]:
-    dataset = read_dataset(path)
-    if not all(recording.duration for recording in dataset.recordings):
-        dataset = inspect_audio(dataset)
+    if (path / store.MANIFEST).is_file():
+        return store.load(path)
+    dataset = inspect_audio(read_dataset(path))
     refuse(dataset.problems)
     return dataset.recordings
 
 
 def train_detector(
-    corpus: Path,
+    corpus: Path | None,
     validation: Path,
     *,
     recordings: Sequence[Recording] = (),
@@ -97,22 +104,35 @@ def train_detector(
     seed: int,
     checkpoint: Path | None = None,
 ) -> tuple[Detector, list[float]]:
-    """Train on a corpus, fine-tune on real `recordings` that have times or tags, and fit thresholds on `validation`."""
-    mixed, held_out = _labelled(corpus), _labelled(validation)
-    real = [recording for recording in recordings if recording.kind in ("strong", "weak")] if train.finetune else []
+    """Train on a corpus and on real `recordings`, and fit thresholds on `validation`."""
+    mixed, held_out = _labelled(corpus) if corpus else [], _labelled(validation)
+    if not held_out and (decode.precision is not None or decode.false_alarms_an_hour is not None):
+        raise InputError("decode: an aim needs validation data with onsets and offsets; add some, or set it to null")
+    kinds = {"strong": train.finetune, "weak": train.finetune, "unlabelled": train.consistency > 0}
+    real = [recording for recording in recordings if kinds.get(recording.kind)]
     events = [event for recording in [*mixed, *real] for event in recording.events]
     if not (lengths := usual_lengths(events, list(class_counts([*mixed, *real])))):
-        raise InputError(f"{corpus}: has no events to learn from; check mix.events")
+        raise InputError("there are no events to learn from; check mix.count, mix.events and train.finetune")
     if train.start_from:  # its shape is kept, and only its classes change
         earlier = Detector.load(Path(train.start_from))
         config, encoder = replace(earlier.network.config, classes=list(lengths)), earlier.front_end.encoder
     else:
         encoder = Encoder(detector.encoder) if detector.encoder else None
         config = replace(configure(detector, lengths, rate), encoder_width=encoder.width if encoder else 0)
-    with_stems = train.remix_share > 0 and encoder is None
-    material = gather(FrontEnd(config.mel, encoder), corpus, mixed, real, with_stems=with_stems)
-    network, losses = train_network(material, config, train, seed=seed, checkpoint=checkpoint)
-    trained = Detector(network, {}, encoder)
-    scores = [trained.scores(recording.file)[0] for recording in progress(held_out, "Fitting thresholds")]
-    trained.rules = fit_rules(scores, held_out, lengths, config.frame_seconds, decode)
-    return trained, losses
+    front_end = FrontEnd(config.mel, encoder)
+    material, checks = gather(front_end, real), examples(front_end, held_out, "Reading validation data")
+    if corpus:
+        add_corpus(material, front_end, corpus, mixed, with_stems=train.remix_share > 0 and encoder is None)
+
+    def scores_of(network: CRNN) -> list[Samples]:
+        own = Detector(network, {})
+        return [own.feature_scores(example.features.blocks()) for example in checks]
+
+    def validate(network: CRNN) -> float:
+        return frame_loss(scores_of(network), held_out, config.classes, config.frame_seconds)
+
+    network, losses = train_network(
+        material, config, train, seed=seed, checkpoint=checkpoint, validate=validate if held_out else None
+    )
+    rules = fit_rules(scores_of(network), held_out, lengths, config.frame_seconds, decode)
+    return Detector(network, rules, encoder), losses

@@ -9,7 +9,7 @@ from corpus.dataset import Recording
 from corpus.progress import notice
 from corpus.units import Samples, Seconds
 from detect.decoding import Rule, smooth
-from detect.metrics.counts import event_counts, false_alarms
+from detect.metrics.counts import Counts, event_counts, false_alarms
 from detect.metrics.psds import Scores
 from detect.metrics.summary import micro_f1
 from detect.metrics.sweep import Sweep
@@ -21,12 +21,33 @@ CANDIDATES = [
     *(Rule("median", reach) for reach in (1, 2, 4, 6)),
     *(Rule("boxes", reach, ratio) for reach in (3, 6, 9) for ratio in (3.0, 6.0)),
 ]
-EVENT_WEIGHT = 0.25  # of event F1, beside segment F1, in choosing the smoothing
+UNFITTED = Rule("median", 4, threshold=0.4)  # where no validation recording has times
+EVENT_WEIGHT = 0.25  # of event F1, beside segment F1 less the error rate, in choosing the smoothing
+NEUTRAL = 0.5  # the threshold that validation data has to argue against
+COMMON_EVENTS, OWN_EVENTS = 150, 30  # so many validation events win half of that argument: overall, and for a class
+WORTHWHILE = 0.45  # the precision at which further detections stop paying: about F1 / 2 for F1, and 0.5 for errors
 OWN_WEIGHT = 1 / 3  # a few validation sources say little of a class, so its threshold stays near the common one
 
 
+def frame_loss(scores: Sequence[Samples], recordings: Sequence[Recording], classes: list[str], frame: Seconds) -> float:
+    """The mean squared error of the reviewed frames, which needs no threshold and which no one outlier decides."""
+    total, count = 0.0, 0
+    for own, recording in zip(scores, recordings, strict=True):
+        targets, times = np.zeros_like(own), (np.arange(len(own)) + 0.5) * frame
+        for onset, offset, label in recording.events:
+            if label in classes:
+                targets[round(onset / frame) : round(offset / frame), classes.index(label)] = 1
+        errors = np.square(own - targets)[recording.reviewed_at(times, classes)]
+        total, count = total + float(errors.sum()), count + errors.size
+    return total / max(1, count)
+
+
+def _merit(segments: Counts) -> float:
+    return (micro_f1(segments) - segments.errors.sum() / max(1, segments.reference.sum())) / 2
+
+
 def _thresholds(sweep: Sweep, classes: list[str], common: float, settings: DecodeSettings) -> list[float]:
-    (hits, expected, found), fine = sweep.by_class(FINE), np.array(FINE)
+    (hits, _, found), fine = sweep.by_class(FINE), np.array(FINE)
     if settings.precision is not None:
         met = hits >= settings.precision * found
     elif settings.false_alarms_an_hour is not None:
@@ -37,8 +58,11 @@ def _thresholds(sweep: Sweep, classes: list[str], common: float, settings: Decod
         # A very low threshold merges everything into a few long detections, so every higher one must pass too.
         met = np.logical_and.accumulate((alarms <= settings.false_alarms_an_hour * sweep.hours)[::-1])[::-1]
     else:
-        f1 = 2 * hits / np.maximum(1, expected + found) - 1e-3 * abs(fine - common)[:, None]
-        return (common + OWN_WEIGHT * (fine[f1.argmax(axis=0)] - common)).round(4).tolist()
+        events = np.bincount(sweep.reference.label, minlength=len(classes))
+        common = NEUTRAL + (common - NEUTRAL) * events.sum() / (events.sum() + COMMON_EVENTS)
+        gains = hits - WORTHWHILE * found - 1e-3 * abs(fine - common)[:, None]
+        weights = OWN_WEIGHT * events / (events + OWN_EVENTS)
+        return (common + weights * (fine[gains.argmax(axis=0)] - common)).round(4).tolist()
     chosen = met.argmax(axis=0)
     if mute := [label for index, label in enumerate(classes) if not hits[chosen[index], index]]:
         notice(f"These classes meet the aim on validation data only by finding nothing: {', '.join(mute)}")
@@ -55,19 +79,23 @@ def fit_rules(
     """A rule for each class. `lengths` has the length of its usual event, which smoothing must not erase."""
     classes, reference = list(lengths), [recording.within_reviewed(recording.events) for recording in recordings]
 
+    def within_lengths(rule: Rule) -> dict[str, Rule]:
+        least = 1 if rule.method == "boxes" else 0
+        return {c: replace(rule, reach=max(least, min(rule.reach, int(n / frame / 2)))) for c, n in lengths.items()}
+
+    if not recordings:
+        return within_lengths(UNFITTED)
+
     def trials() -> Iterator[tuple[float, float, Sweep, dict[str, Rule]]]:
         for rule in (rule for rule in CANDIDATES if settings.method in ("auto", rule.method)):
-            least = 1 if rule.method == "boxes" else 0
-            rules = {
-                c: replace(rule, reach=max(least, min(rule.reach, int(n / frame / 2)))) for c, n in lengths.items()
-            }
+            rules = within_lengths(rule)
             framed = [
                 Scores.of(smooth(own, rules), frame, r, classes) for own, r in zip(scores, recordings, strict=True)
             ]
             sweep = Sweep(framed, reference, classes)
-            f1, _, threshold = max((micro_f1(sweep.segments(t)), -abs(t - 0.5), t) for t in COARSE)
+            merit, _, threshold = max((_merit(sweep.segments(t)), -abs(t - NEUTRAL), t) for t in COARSE)
             yield (
-                f1 + EVENT_WEIGHT * micro_f1(event_counts(sweep.reference, sweep.estimate(threshold))),
+                merit + EVENT_WEIGHT * micro_f1(event_counts(sweep.reference, sweep.estimate(threshold))),
                 threshold,
                 sweep,
                 rules,

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from pipelines.generating import generate
     from pipelines.mixing import mix
     from pipelines.project import init
+    from pipelines.tagging import evaluate_tagger, predict_tags, train_tagger
 
 _HOMES = {
     "Detector": "detect.detector",
@@ -32,12 +33,15 @@ _HOMES = {
     "check": "pipelines.checking",
     "cross_validate": "pipelines.folds",
     "evaluate": "detect.evaluation",
+    "evaluate_tagger": "pipelines.tagging",
     "export": "detect.export",
     "gate": "pipelines.gate",
     "generate": "pipelines.generating",
     "init": "pipelines.project",
     "mix": "pipelines.mixing",
+    "predict_tags": "pipelines.tagging",
     "score": "detect.metrics.files",
+    "train_tagger": "pipelines.tagging",
     "verify": "corpus.verify",
 }
 __all__ = [
@@ -47,12 +51,15 @@ __all__ = [
     "check",
     "cross_validate",
     "evaluate",
+    "evaluate_tagger",
     "export",
     "gate",
     "generate",
     "init",
     "mix",
+    "predict_tags",
     "score",
+    "train_tagger",
     "verify",
 ]
 

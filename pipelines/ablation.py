@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field, ValidationError
@@ -13,15 +13,21 @@ from corpus.progress import notice
 from corpus.settings import Settings
 from pipelines.params_file import lookup, parse_yaml
 from pipelines.tables import markdown
-from pipelines.trials import run_trial, trial_params
+from pipelines.trials import PipelineTrial, Trial, trial_params
 
 STUDIES = "studies.yaml"
-METRICS = ("segment.f1", "segment.error_rate", "event.f1", "psds1", "psds2")
+METRICS = {
+    "detect": ("segment.f1", "segment.error_rate", "event.f1", "psds1", "psds2"),
+    "tag": ("map", "auc", "d_prime"),
+}
+MAIN = {"detect": "segment F1", "tag": "mAP"}  # the first of each
 CONFIDENCE = 0.95
 
 
 class Study(Settings):
     about: str = ""
+    task: Literal["detect", "tag"] = "detect"
+    settings: dict[str, Any] = Field({})  # of every arm
     arms: dict[str, dict[str, Any]] = Field(min_length=2)
 
 
@@ -50,64 +56,79 @@ def paired(values: Sequence[float], first: Sequence[float]) -> dict[str, Any]:
     }
 
 
-def _sentence(arm: str, first: str, f1: dict[str, Any]) -> str:
-    change = f"segment F1 {100 * f1['difference']:+.1f} points, give or take {100 * f1['margin']:.1f}"
-    if abs(f1["difference"]) <= f1["margin"]:
+def _sentence(arm: str, first: str, name: str, main: dict[str, Any]) -> str:
+    change = f"{name} {100 * main['difference']:+.1f} points, give or take {100 * main['margin']:.1f}"
+    if abs(main["difference"]) <= main["margin"]:
         return f"The difference between {arm} and {first} is within noise: {change}."
-    return f"Compared with {first}, {arm} {'helped' if f1['difference'] > 0 else 'hurt'}: {change}."
+    return f"Compared with {first}, {arm} {'helped' if main['difference'] > 0 else 'hurt'}: {change}."
 
 
-def ablate(names: str | Sequence[str], *, seeds: int = 3, settings: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    """Run studies on the project in the current folder. `settings` holds for every arm, to set a smaller budget."""
-    names, studies, shared = [names] if isinstance(names, str) else names, load_studies(), dict(settings or {})
+def _trial(study: Study, overrides: dict[str, Any], number: int, data: Path | str | None) -> Trial:
+    if study.task == "detect":
+        return PipelineTrial(trial_params(overrides | {"seed": trial_params(overrides).seed + number}))
+    if data is None:
+        raise InputError("a study of the tagger needs --data: AudioSet's embeddings, with a training and an eval part")
+    from pipelines.tag_trials import TagTrial  # loads torch
+
+    return TagTrial(Path(data), overrides, number)
+
+
+def _result(name: str, study: Study, plan: list[dict[str, Trial]]) -> dict[str, Any]:
+    runs: dict[str, list[dict[str, Any]]] = {arm: [] for arm in study.arms}
+    for arms in plan:
+        for arm, trial in arms.items():
+            notice(f"Study {name}: {arm}, run {len(runs[arm]) + 1} of {len(plan)}")
+            runs[arm].append(trial.metrics())
+    (first, *others), metrics = runs, METRICS[study.task]
+    table = {
+        arm: {key: paired(*([lookup(m, key) for m in runs[a]] for a in (arm, first))) for key in metrics}
+        for arm in runs
+    }
+    return {
+        "about": study.about,
+        "seeds": len(plan),
+        "steps": plan[0][first].steps,
+        "arms": table,
+        "conclusions": [_sentence(arm, first, MAIN[study.task], table[arm][metrics[0]]) for arm in others],
+    }
+
+
+def ablate(
+    names: str | Sequence[str],
+    *,
+    seeds: int = 3,
+    settings: Mapping[str, Any] | None = None,
+    data: Path | str | None = None,
+) -> dict[str, Any]:
+    """Run studies on the project in the current folder, or those of the tagger on `data`.
+
+    `settings` holds for every arm, to set a smaller budget.
+    """
+    names, studies = [names] if isinstance(names, str) else names, load_studies()
     if unknown := [name for name in names if name not in studies]:
         raise InputError(f"no study is called {unknown[0]!r}; the studies are {', '.join(studies)}")
     if seeds < 2:
         raise InputError("a spread needs at least 2 seeds")
-    first_seed = trial_params(shared).seed
-    plans = {
-        name: [
-            {arm: trial_params(shared | own | {"seed": first_seed + n}) for arm, own in studies[name].arms.items()}
-            for n in range(seeds)
+    plans = {}
+    for name in names:
+        study = studies[name]
+        shared = study.settings | dict(settings or {})
+        plans[name] = [
+            {arm: _trial(study, shared | own, n, data) for arm, own in study.arms.items()} for n in range(seeds)
         ]
-        for name in names
-    }
-    for name, (arms, *_) in plans.items():
-        if len({(params.train.steps, params.split.model_dump_json()) for params in arms.values()}) > 1:
+        if len({(trial.steps, trial.split) for trial in plans[name][0].values()}) > 1:
             raise InputError(f"study {name}: its arms must have the same train.steps and split")
-    results = {}
-    for name, plan in plans.items():
-        runs: dict[str, list[dict[str, Any]]] = {arm: [] for arm in plan[0]}
-        for arms in plan:
-            for arm, params in arms.items():
-                notice(f"Study {name}: {arm}, seed {params.seed}")
-                runs[arm].append(run_trial(params)["metrics"])
-        first, *others = runs
-        table = {
-            arm: {key: paired(*([lookup(m, key) for m in runs[a]] for a in (arm, first))) for key in METRICS}
-            for arm in runs
-        }
-        results[name] = {
-            "about": studies[name].about,
-            "seeds": seeds,
-            "steps": plan[0][first].train.steps,
-            "arms": table,
-            "conclusions": [_sentence(arm, first, table[arm]["segment.f1"]) for arm in others],
-        }
-    return results
+    return {name: _result(name, studies[name], plan) for name, plan in plans.items()}
 
 
 def describe(results: dict[str, Any]) -> str:
     parts = []
     for name, study in results.items():
+        keys = list(next(iter(study["arms"].values())))
         rows = (
-            (
-                arm,
-                *(f"{own[key]['mean']:.3f} ({own[key]['sd']:.3f})" for key in METRICS),
-                f"{own[METRICS[0]]['difference']:+.3f}",
-            )
+            (arm, *(f"{own[k]['mean']:.3f} ({own[k]['sd']:.3f})" for k in keys), f"{own[keys[0]]['difference']:+.3f}")
             for arm, own in study["arms"].items()
         )
         parts.append(f"{name}: mean (standard deviation) of {study['seeds']} seeds at {study['steps']} steps")
-        parts += [markdown(("arm", *METRICS, "paired F1 difference"), rows), "\n".join(study["conclusions"])]
+        parts += [markdown(("arm", *keys, f"paired difference in {keys[0]}"), rows), "\n".join(study["conclusions"])]
     return "\n\n".join(parts)

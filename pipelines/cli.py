@@ -10,7 +10,9 @@ from typing import Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
-from corpus.errors import InputError
+from pipelines import tag_cli
+from pipelines.cli_failures import failures_as_messages
+from pipelines.cli_options import AsJson, Assignments, settings_of
 
 app = typer.Typer(
     help="Sound event detection from little labelled audio.",
@@ -20,16 +22,10 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
-Assignments = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="A key of params.yaml.")]
+app.add_typer(tag_cli.app, name="tag")
+
 Backgrounds = Annotated[Path | None, Option(help="A folder of background audio.")]
 Model = Annotated[Path, Argument(help="A detector's folder, such as data/models/detector.")]
-
-
-def _settings(assignments: list[str] | None) -> dict[str, Any]:
-    from pipelines.params_file import parse_assignments
-
-    return parse_assignments(assignments or [])
 
 
 def _print_metrics(metrics: dict[str, Any], as_json: bool) -> None:
@@ -49,7 +45,7 @@ def init(
     """Make a DVC project, ready for `dvc repro`. Without --train, it is the demo."""
     from pipelines.project import init
 
-    init(folder, train=train or (), test=test, backgrounds=backgrounds, settings=_settings(assignments))
+    init(folder, train=train or (), test=test, backgrounds=backgrounds, settings=settings_of(assignments))
     print(f"Made {folder}. Its settings are in params.yaml. Run `dvc repro` there.")
 
 
@@ -67,7 +63,7 @@ def check(path: Path, as_json: AsJson = False) -> None:
 
 @app.command()
 def generate(
-    model: Annotated[Path, Argument(help="A generator's folder, such as data/models/generator.")],
+    model: Annotated[str, Argument(help="A folder such as data/models/generator, or a pretrained model's name.")],
     prompts: list[str],
     out: Annotated[Path, Option("-o", "--out", help="A new folder.")],
     count: Annotated[int, Option(help="Clips for each prompt.")] = 1,
@@ -77,7 +73,7 @@ def generate(
     """Turn text into audio."""
     from pipelines.generating import generate
 
-    print(*generate(model, prompts, out, count=count, seed=seed, settings=_settings(assignments)), sep="\n")
+    print(*generate(model, prompts, out, count=count, seed=seed, settings=settings_of(assignments)), sep="\n")
 
 
 @app.command()
@@ -96,7 +92,7 @@ def mix(
     """Make a corpus from a data set, without DVC."""
     from pipelines.mixing import mix
 
-    options: dict[str, Any] = {"count": count, "seed": seed, "workers": workers, "settings": _settings(assignments)}
+    options: dict[str, Any] = {"count": count, "seed": seed, "workers": workers, "settings": settings_of(assignments)}
     card = mix(
         source, out, backgrounds=backgrounds, generated=generated, recipes=recipes, overwrite=overwrite, **options
     )
@@ -185,6 +181,7 @@ def ablate(
     studies: Annotated[list[str] | None, Argument(help="Names of studies. Without any, they are listed.")] = None,
     seeds: Annotated[int, Option(min=2, help="Runs of each arm.")] = 3,
     assignments: Assignments = None,
+    data: Annotated[Path | None, Option(help="AudioSet's embeddings, for a study of the tagger.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Compare settings over several seeds, in this project. `diffusion` says whether generated audio helped."""
@@ -193,7 +190,7 @@ def ablate(
     if not studies:
         print(*(f"{name:<14} {study.about}" for name, study in load_studies().items()), sep="\n")
         return
-    results = ablate(studies, seeds=seeds, settings=_settings(assignments))
+    results = ablate(studies, seeds=seeds, settings=settings_of(assignments), data=data)
     print(json.dumps(results, indent=2) if as_json else describe(results))
 
 
@@ -202,7 +199,7 @@ def cross_validate(assignments: Assignments = None, as_json: AsJson = False) -> 
     """Run this project once for each of its data's folds, and pool the counts."""
     from pipelines.folds import cross_validate
 
-    _print_metrics(cross_validate(settings=_settings(assignments)), as_json)
+    _print_metrics(cross_validate(settings=settings_of(assignments)), as_json)
 
 
 @app.command()
@@ -219,10 +216,7 @@ def main() -> None:
     gc.set_threshold(200_000)  # imports and large tables make many objects and next to no cycles
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
-        app()
-    except InputError as error:
-        sys.stderr.writelines(f"error: {line}\n" for line in str(error).splitlines())
-        sys.exit(2)
-    except OSError as error:
-        print(f"error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}", file=sys.stderr)
-        sys.exit(2)
+        with failures_as_messages():
+            app()
+    finally:
+        gc.freeze()  # or leaving takes half a second, to collect what torch has imported

@@ -2,20 +2,21 @@
 
 import os
 import sys
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
+from typing import TextIO
 
 from corpus.audio import is_audio
 from corpus.errors import InputError
-from corpus.files import replacing, visible_files
+from corpus.files import replacing, visible_files, write_rows
 from corpus.progress import notice, progress
 from detect import outputs
 from detect.detector import Detector
 from detect.outputs import LabelFormat
 
 
-def _named_files(paths: Sequence[Path]) -> dict[str, Path]:
+def named_files(paths: Sequence[Path]) -> dict[str, Path]:
     """Files by their names in the output: as in a data set's events.tsv where that is unambiguous, else as given."""
     found: list[tuple[str, Path]] = []
     for path in dict.fromkeys(paths):
@@ -32,19 +33,29 @@ def _named_files(paths: Sequence[Path]) -> dict[str, Path]:
     return {file.resolve().relative_to(common).as_posix(): file for _, file in found}
 
 
-def _refuse_to_replace_labels(path: Path) -> None:
-    """Only an earlier table of detections may be replaced: anything else could be someone's work."""
-    if path.is_dir():
+@contextmanager
+def table_output(path: Path | None, columns: Sequence[str]) -> Iterator[TextIO]:
+    """A table with its header, on standard output or in a file.
+
+    Only an earlier table of the same kind may be replaced: anything else could be someone's work.
+    """
+    if path and path.is_dir():
         raise InputError(f"{path}: is a folder; give a file name")
-    if path.is_file() and path.stat().st_size:
+    if path and path.is_file() and path.stat().st_size:
         with path.open(encoding="utf-8", errors="replace") as file:
-            if file.readline(200).split() != list(outputs.TABLE_COLUMNS):
-                raise InputError(f"{path}: exists, and is not a table of detections; give another name")
+            if file.readline(200).split() != list(columns):
+                raise InputError(f"{path}: exists, and is not a table that this command wrote; give another name")
+    with ExitStack() as stack:
+        table = sys.stdout
+        if path:
+            table = stack.enter_context(stack.enter_context(replacing(path)).open("w", encoding="utf-8", newline=""))
+        write_rows(table, [columns])
+        yield table
 
 
 def detect_files(model: Path, paths: Sequence[Path], out: Path | None, form: LabelFormat) -> list[InputError]:
     """Write one table, or a folder with a track for each file. Returns the errors of files that could not be read."""
-    files, failures = _named_files(paths), []
+    files, failures = named_files(paths), []
     tracks = {}
     if form is not LabelFormat.TSV:
         if out is None:
@@ -54,15 +65,8 @@ def detect_files(model: Path, paths: Sequence[Path], out: Path | None, form: Lab
         tracks = {name: out / (stem + outputs.TRACK_SUFFIXES[form]) for name, stem in stems.items()}
         if taken := [track for track in tracks.values() if track.exists()]:
             raise InputError(f"{taken[0]}: exists, and may hold corrected labels; give another folder")
-    elif out:
-        _refuse_to_replace_labels(out)
     detector = Detector.load(model)
-    with ExitStack() as stack:
-        table = sys.stdout
-        if not tracks:
-            if out:
-                table = stack.enter_context(stack.enter_context(replacing(out)).open("w", encoding="utf-8", newline=""))
-            outputs.write_table_header(table)
+    with nullcontext(sys.stdout) if tracks else table_output(out, outputs.TABLE_COLUMNS) as table:
         for name, file in progress(files.items(), "Detecting"):
             try:
                 found = detector.detect(file)

@@ -6,12 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
-from augment.generator.job import BATCH, to_file
-from augment.generator.model import Generator
-from augment.generator.sampling import Request, sample
-from augment.generator.text import Captions
+from augment.generator.job import to_file
+from augment.generator.loading import open_sampler
+from augment.generator.sampler import Request
 from corpus.errors import InputError
 from corpus.files import table_writer, visible_files
 from corpus.progress import progress
@@ -34,19 +32,19 @@ def generate(
         raise InputError("give at least one prompt, none of them empty, and a count of at least 1")
     if out.is_file() or visible_files(out):
         raise InputError(f"{out}: is not empty; give a new folder")
-    generator = Generator.load(Path(model)).to("cuda" if torch.cuda.is_available() else "cpu")
-    text = Captions(generator.config.text_encoder, prompts)
+    sampler = open_sampler(str(model))
+    sampler.expect(prompts)
     paths: list[Path] = []
     seeds = iter(np.random.default_rng(seed).integers(2**31, size=count * len(prompts)).tolist())
     requests = [Request(prompt, next(seeds)) for prompt in prompts for _ in range(count)]
     with table_writer(out / "captions.tsv", ("filename", "caption", "seed", "licence")) as add:
-        for first in progress(range(0, len(requests), BATCH), "Generating"):
-            batch = requests[first : first + BATCH]
-            for request, samples in zip(batch, sample(generator, text, batch, params.generate), strict=True):
+        for first in progress(range(0, len(requests), sampler.batch), "Generating"):
+            batch = requests[first : first + sampler.batch]
+            for request, samples in zip(batch, sampler(batch, params.generate), strict=True):
                 if not np.isfinite(samples).all():
                     raise InputError(f"{model}: this generator returns NaN; train it again")
                 words = "-".join(re.findall(r"\w+", request.prompt.lower()))[:50]
                 paths.append(out / f"{len(paths):04d}-{words}.wav")
-                paths[-1].write_bytes(to_file(samples, generator.config.sample_rate))
-                add([(paths[-1].name, request.prompt, request.seed, generator.config.licence)])
+                paths[-1].write_bytes(to_file(samples, sampler.rate))
+                add([(paths[-1].name, request.prompt, request.seed, sampler.licence)])
     return paths

@@ -64,10 +64,10 @@ _STAGES = (
         (EVAL / "validation", EVAL / "test"),
     ),
     Stage("bank", ("sample_rate",), (SPLITS / "train", SPLITS / "sounds"), (BANK,)),
-    Stage("train_generator", ("seed", "generator"), (BANK,), (GENERATOR,)),
+    Stage("train_generator", ("seed", "generator"), (BANK, SPLITS / "validation"), (GENERATOR,)),
     Stage(
         "generate",
-        ("seed", "generate"),
+        ("seed", "generate", "generator.templates", "generator.descriptions"),
         (BANK, GENERATOR, SPLITS / "validation", SPLITS / "generated"),
         (GENERATED,),
         (GENERATOR_METRICS,),

@@ -17,7 +17,7 @@ def downloads() -> Path:
 
 
 def names(data: DataSettings) -> list[str]:
-    others = (data.test, data.backgrounds, data.impulse_responses, data.generated)
+    others = (data.test, data.backgrounds, data.impulse_responses, data.generated, data.unlabelled)
     return [*(entry.path for entry in data.train), *(name for name in others if name)]
 
 

@@ -74,6 +74,8 @@ def mix(
     named: dict[str, Any] = {"mix.count": count, "seed": seed, "workers": workers, "data.train": name}
     named |= {"data.backgrounds": backgrounds and str(backgrounds), "data.generated": generated and str(generated)}
     params = validate(with_overrides(start, {**(settings or {}), **{k: v for k, v in named.items() if v is not None}}))
+    if not params.mix.count:
+        raise InputError("mix.count: give a count of at least 1")
     if not params.data.generated and (settings or {}).get("mix.generated_share"):
         raise InputError("mix.generated_share: there is no generated audio to mix; give --generated")
     if not params.data.generated:

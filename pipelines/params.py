@@ -34,6 +34,7 @@ class DataSettings(Settings):
     backgrounds: str | None = Field(None, description="Background audio. Null: unlabelled stretches, or noise.")
     impulse_responses: str | None = Field(None, description="Rooms for mix.reverb. Null: synthetic ones.")
     generated: str | None = Field(None, description="Labelled clips generated elsewhere. No generator is then trained.")
+    unlabelled: str | None = Field(None, description="Recordings without labels, learnt from through a mean teacher.")
     rename: dict[str, str] = Field({}, description="Renames or merges classes, in every set.")
     classes: list[str] | None = Field(
         None, min_length=1, description="The classes to detect, after renaming. Null: all."
@@ -86,4 +87,4 @@ class Params(Settings):
 
     @property
     def trains_generator(self) -> bool:
-        return self.mix.generated_share > 0 and not self.data.generated
+        return self.mix.generated_share > 0 and self.mix.count > 0 and not self.data.generated

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
@@ -15,6 +15,7 @@ from corpus.errors import InputError, Problem, refuse
 from pipelines.params import Params
 
 PARAMS = Path("params.yaml")
+Model = TypeVar("Model", bound=BaseModel)
 
 
 def parse_yaml(text: str, where: object) -> Any:
@@ -64,23 +65,27 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     return overrides
 
 
-def _problem(error: Mapping[str, Any], where: object) -> Problem:
+def _problem(error: Mapping[str, Any], where: object, model: type[BaseModel]) -> Problem:
     key = ".".join(map(str, error["loc"]))
     if error["type"] != "extra_forbidden":
         return Problem(
             f"{where}: {key}", f"{error['msg'].removeprefix('Value error, ')} (got {error['input']!r})"[:400]
         )
-    keys = [name for name, _ in fields()]
+    keys = [name for name, _ in fields(model)]
     close = [name for name in keys if name.endswith(f".{key}")] or difflib.get_close_matches(key, keys, 1)
     return Problem(f"{where}: {key}", "no such setting" + (f"; did you mean {close[0]}?" if close else ""))
 
 
-def validate(values: Mapping[str, Any], where: object = "settings") -> Params:
+def validate_as(model: type[Model], values: Mapping[str, Any], where: object = "settings") -> Model:
     try:
-        return Params.model_validate(values)
+        return model.model_validate(values)
     except ValidationError as failure:
-        refuse(_problem(error, where) for error in failure.errors())
+        refuse(_problem(error, where, model) for error in failure.errors())
         raise
+
+
+def validate(values: Mapping[str, Any], where: object = "settings") -> Params:
+    return validate_as(Params, values, where)
 
 
 def load_params(path: Path = PARAMS) -> Params:

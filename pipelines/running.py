@@ -37,7 +37,8 @@ def _try_mix_settings(params: Params) -> None:
     from augment.mixer.job import MixJob
     from augment.mixer.writer import check_disk
 
-    check_disk(MixJob([Bank.open(graph.BANK)], params.mix, params.seed), graph.CORPUS, params.mix.count)
+    if params.mix.count and (bank := Bank.open(graph.BANK)).with_role("event"):
+        check_disk(MixJob([bank], params.mix, params.seed), graph.CORPUS, params.mix.count)
 
 
 def run_stage(name: str) -> None:

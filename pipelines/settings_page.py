@@ -4,6 +4,7 @@ import json
 
 from pydantic import BaseModel
 
+from detect.tagging.settings import TagSettings
 from pipelines.params import Params
 from pipelines.params_file import fields, lookup
 from pipelines.project import PROJECT
@@ -27,6 +28,14 @@ A setting that is drawn at random takes any of these forms:
 | Key | Default | Meaning |
 |---|---|---|
 """
+TAGGER = """
+## The tagger
+
+These are the keys of `diffcrnn tag train --set`. They are not in `params.yaml`.
+
+| Key | Default | Meaning |
+|---|---|---|
+"""
 
 
 def render() -> str:
@@ -36,7 +45,8 @@ def render() -> str:
         if not isinstance(field.default, BaseModel):
             in_project = f" (`{json.dumps(PROJECT[key])}` in a project)" if key in PROJECT else ""
             rows.append(f"| `{key}` | `{json.dumps(lookup(defaults, key))}`{in_project} | {field.description} |\n")
-    return INTRODUCTION + "".join(rows)
+    tag_rows = (f"| `{key}` | `{json.dumps(f.default)}` | {f.description} |\n" for key, f in fields(TagSettings))
+    return INTRODUCTION + "".join(rows) + TAGGER + "".join(tag_rows)
 
 
 if __name__ == "__main__":

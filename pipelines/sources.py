@@ -18,6 +18,7 @@ from pipelines import demo, locations
 from pipelines.params import DataSettings, TrainingSet
 
 WARNINGS_SHOWN = 10
+UNLABELLED = "data.unlabelled"  # the folder that such recordings get among the training data
 
 
 @dataclass(frozen=True)
@@ -129,8 +130,11 @@ def load_sources(data: DataSettings, scratch: Path) -> Sources:
         raise InputError(
             f"data.classes: the training data has no {absent[0]!r}; it has {', '.join(sorted(loader.written)[:50])}"
         )
+    unlabelled = [
+        replace(r, name=f"{UNLABELLED}/{r.name}", kind="unlabelled") for r in loader.unlabelled(data.unlabelled)
+    ]
     sources = Sources(
-        loader.inspected(train),
+        loader.inspected(train) + unlabelled,
         loader.inspected(test),
         loader.unlabelled(data.backgrounds),
         loader.unlabelled(data.impulse_responses),

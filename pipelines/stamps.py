@@ -95,7 +95,10 @@ def stamp(stage: Stage, params: Params) -> dict[str, Any]:
     models: dict[str, bool] = {}
     if stage is STAGES["train_generator"]:
         own["wanted"] = params.trains_generator
-        models = {"generator.start_from": True, "generator.text_encoder": False} if params.trains_generator else {}
+        named = ("pretrained",) if params.generator.pretrained else ("start_from", "text_encoder")
+        models = {f"generator.{key}": False for key in named if params.trains_generator}
+    elif stage is STAGES["generate"] and params.trains_generator and params.generator.pretrained:
+        models = {"generator.pretrained": False}
     elif stage is STAGES["train"]:
         models = {"train.start_from": True, "detector.encoder": False}
     return own | {key: _model_files(key, lookup(values, key), must_exist=needed) for key, needed in models.items()}

@@ -44,3 +44,9 @@ def metrics_text(metrics: dict[str, Any]) -> str:
         )
         parts.append(markdown(columns, by_value))
     return "\n\n".join(parts)
+
+
+def tag_metrics_text(metrics: dict[str, Any]) -> str:
+    overall, own = ("map", "auc", "d_prime"), ("ap", "auc", "d_prime")
+    rows = ((c, m["support"], *(number(m[key]) for key in own)) for c, m in metrics["classes"].items())
+    return f"{markdown(('class', 'clips', *own), rows)}\n\n{markdown(overall, [[number(metrics[k]) for k in overall]])}"

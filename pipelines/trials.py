@@ -9,7 +9,7 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from corpus import store
 from corpus.errors import InputError
@@ -20,8 +20,14 @@ from pipelines.params import Params
 from pipelines.params_file import PARAMS, load_params, lookup, render_params, validate, with_overrides
 
 HOME = graph.CACHE / "trials"
-PATHS = ("data.test", "data.backgrounds", "data.impulse_responses", "data.generated")
-MODELS = ("generator.text_encoder", "generator.start_from", "detector.encoder", "train.start_from")
+PATHS = ("data.test", "data.backgrounds", "data.impulse_responses", "data.generated", "data.unlabelled")
+MODELS = (
+    "generator.pretrained",
+    "generator.text_encoder",
+    "generator.start_from",
+    "detector.encoder",
+    "train.start_from",
+)
 
 
 def trial_params(overrides: Mapping[str, Any]) -> Params:
@@ -72,3 +78,20 @@ def run_trial(params: Params) -> dict[str, Any]:
         }
         write_json(result, {"metrics": read_json(folder / graph.TEST_METRICS), **events})
     return read_json(result)
+
+
+class Trial(Protocol):
+    """One run of a study. Runs can be compared if their steps and split are the same."""
+
+    steps: int
+    split: str
+
+    def metrics(self) -> dict[str, Any]: ...
+
+
+class PipelineTrial:
+    def __init__(self, params: Params) -> None:
+        self.params, self.steps, self.split = params, params.train.steps, params.split.model_dump_json()
+
+    def metrics(self) -> dict[str, Any]:
+        return run_trial(self.params)["metrics"]

@@ -27,3 +27,15 @@ def clips(tmp_path):
     from builders import write_clips
 
     return write_clips(tmp_path / "clips")
+
+
+@pytest.fixture(scope="session")
+def bank(tmp_path_factory):
+    from builders import RATE, write_clips
+
+    from augment.cutting import build_bank
+    from corpus.check import inspect_audio
+    from corpus.reader import read_dataset
+
+    folder = tmp_path_factory.mktemp("bank")
+    return build_bank(inspect_audio(read_dataset(write_clips(folder / "clips"))).recordings, folder / "bank", RATE)

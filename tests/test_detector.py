@@ -17,6 +17,7 @@ import diffcrnn
 from corpus import audio
 from corpus.dataset import Event, Recording
 from corpus.errors import InputError
+from corpus.mel import Mel
 from corpus.reader import read_dataset
 from detect.decoding import Rule, detections, smooth
 from detect.outputs import LabelFormat
@@ -61,6 +62,12 @@ def assert_finds(found, *events):
 def test_times_do_not_depend_on_the_files_rate(detector, tmp_path, rate):
     path = write(tmp_path / "a.wav", soxr.resample(scene(6, (1, "low"), (3.5, "high")), RATE, rate), rate)
     assert_finds(detector.detect(path), (1, "low"), (3.5, "high"))
+
+
+@pytest.mark.parametrize("rate", [44100, 48000])
+def test_the_mel_at_a_files_own_rate_is_that_of_its_resampled_audio(rate):
+    mel, samples = Mel(32000, 1280, 640, 64), noise(1, rate=rate)
+    assert mel.at(rate)(samples)[1:-1] == pytest.approx(mel(soxr.resample(samples, rate, 32000))[1:-1], rel=0.03)
 
 
 @pytest.mark.parametrize("gain", [1e-4, 30])
@@ -164,8 +171,8 @@ def test_damaged_and_newer_models_are_refused(model, tmp_path):
     (copy / "model.safetensors").write_bytes(b"cut off")
     with pytest.raises(InputError, match="damaged"):
         diffcrnn.Detector.load(copy)
-    write_text(copy / "config.json", json.dumps({"kind": "detector", "format_version": 2}))
-    with pytest.raises(InputError, match="format version 2"):
+    write_text(copy / "config.json", json.dumps({"kind": "detector", "format_version": 99}))
+    with pytest.raises(InputError, match="format version 99"):
         diffcrnn.Detector.load(copy)
     with pytest.raises(InputError, match="no such audio file"):
         audio.read(tmp_path / "absent.wav", RATE)

@@ -4,33 +4,30 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from builders import RATE, call, noise, run, tone, write_clips
+from builders import RATE, call, noise, run, tone
 
 import diffcrnn
-from augment.cutting import build_bank
+from augment.captions import Wording
 from augment.generator import job as jobs
 from augment.generator import spectrogram
 from augment.generator.judge import Judge
+from augment.generator.loading import open_sampler
 from augment.generator.model import Generator
-from augment.generator.sampling import Request, sample
+from augment.generator.sampler import Request
+from augment.generator.sampling import LatentSampler
 from augment.generator.sampling_settings import GenerateSettings
 from augment.generator.settings import GeneratorSettings
 from augment.generator.text import Captions
 from augment.generator.training import train_generator
 from corpus import audio
-from corpus.check import inspect_audio
 from corpus.errors import InputError
+from corpus.mel import Mel
 from corpus.reader import read_dataset
 from corpus.workers import run_here
 
 TINY_GENERATOR = {"clip_seconds": 0.5, "latent_channels": 8, "vae_width": 32, "width": 32, "layers": 1, "batch_size": 8}
 PROMPTS = ["The sound of low", "The sound of high"]
-
-
-@pytest.fixture(scope="module")
-def bank(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("bank")
-    return build_bank(inspect_audio(read_dataset(write_clips(folder / "clips"))).recordings, folder / "bank", RATE)
+WORDING = Wording(["The sound of {}"], {})
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +38,13 @@ def model(bank, text_encoder, tmp_path_factory):
     )
     train_generator(bank, settings, seed=0, checkpoints=folder / "checkpoints").save(folder / "model")
     return folder / "model"
+
+
+@pytest.fixture
+def sampler(model):
+    opened = open_sampler(str(model))
+    opened.expect(PROMPTS)
+    return opened
 
 
 def loudest_hz(samples):
@@ -64,24 +68,21 @@ def test_the_command_repeats_for_a_seed_and_keeps_prompts_out_of_paths(model, tm
         diffcrnn.generate(model, "a", tmp_path / "first")
 
 
-def test_guidance_of_zero_ignores_the_prompt(model, text_encoder):
-    generator, text = Generator.load(model), Captions(text_encoder, PROMPTS)
+def test_guidance_of_zero_ignores_the_prompt(sampler):
     requests = [Request(prompt, 1) for prompt in PROMPTS]
-    low, high = sample(generator, text, requests, GenerateSettings(guidance=0, vocoder_iterations=0))
+    low, high = sampler(requests, GenerateSettings(guidance=0, vocoder_iterations=0))
     assert low == pytest.approx(high, abs=1e-4 * audio.peak(low))
 
 
 @pytest.mark.parametrize("noising", ["gaussian", "shuffle"])
-def test_a_variation_changes_a_real_event_and_keeps_its_fine_structure(model, text_encoder, noising):
-    original, text = call("low", 5, 0.4), Captions(text_encoder, PROMPTS)
-    (varied,) = sample(
-        Generator.load(model), text, [Request(PROMPTS[0], 0, original)], GenerateSettings(noising=noising)
-    )
+def test_a_variation_changes_a_real_event_and_keeps_its_fine_structure(sampler, noising):
+    original = call("low", 5, 0.4)
+    (varied,) = sampler([Request(PROMPTS[0], 0, original)], GenerateSettings(noising=noising))
     assert 0.5 < np.corrcoef(original, varied)[0, 1] < 0.9999
 
 
 def test_the_vocoder_keeps_pitch_and_timing():
-    mel = spectrogram.mel_for(RATE)
+    mel = Mel.usual(RATE, 128)
     picture = torch.from_numpy(spectrogram.to_picture(mel(np.pad(tone(1000, 0.512), (8192, 0)))))
     rebuilt = spectrogram.griffin_lim(mel, picture, 16, torch.Generator().manual_seed(0))
     assert loudest_hz(rebuilt) == pytest.approx(1000, abs=35)
@@ -89,13 +90,13 @@ def test_the_vocoder_keeps_pitch_and_timing():
 
 
 def test_no_change_to_a_picture_leaves_the_sound_as_it_is():
-    mel, samples = spectrogram.mel_for(RATE), noise(0.5)
+    mel, samples = Mel.usual(RATE, 128), noise(0.5)
     same = spectrogram.reshape_sound(mel, samples, torch.zeros(mel.bands, 32))
     assert same[mel.hop :] == pytest.approx(samples[mel.hop :], abs=1e-5)
 
 
 def test_the_filters_verdicts(bank):
-    judge, fresh = Judge(bank, 8192), call("low", 77, 0.5)
+    judge, fresh = Judge(bank, 8192, RATE), call("low", 77, 0.5)
 
     def verdict(samples, label, original=None):
         return judge.verdict(judge.features(samples), label, original)
@@ -103,29 +104,54 @@ def test_the_filters_verdicts(bank):
     assert verdict(fresh, "low") == "accepted"
     assert verdict(fresh, "high") == "wrong_class"
     assert verdict(noise(0.5), "low") == "noise"
-    assert verdict(fresh / 2, "low", fresh) == "near_copy"
+    assert verdict(fresh / 2, "low", judge.features(fresh)) == "near_copy"
 
 
-def test_silence_nan_and_dc_are_rejected_and_counted(model, bank, tmp_path, monkeypatch):
+def test_silence_nan_and_dc_are_rejected_and_counted(sampler, bank, tmp_path, monkeypatch):
     sounds = [np.full(8000, value, np.float32) for value in (0, np.nan, 0.4)] + [call("low", 77, 0.5)]
-    monkeypatch.setattr(jobs, "sample", lambda *_: sounds)
+    monkeypatch.setattr(LatentSampler, "__call__", lambda *_: sounds)
     settings = GenerateSettings(clips_per_class=4, variation_share=0, min_accepted=0.1)
-    figures = jobs.write_pairs(
-        jobs.GenerateJob(Generator.load(model), bank, settings, 0), tmp_path / "a", run_here, bank
-    )
+    figures = jobs.write_pairs(jobs.GenerateJob(sampler, bank, WORDING, settings, 0), tmp_path / "a", run_here, bank)
     assert figures["verdicts"] == {"accepted": 1, "not_finite": 2, "silent": 4, "wrong_class": 1}
     assert [r.tags for r in read_dataset(tmp_path / "a").recordings] == [("low",)]
     strict = settings.model_copy(update={"min_accepted": 0.5})
     with pytest.raises(InputError, match="only 1 of 8"):
-        jobs.write_pairs(jobs.GenerateJob(Generator.load(model), bank, strict, 0), tmp_path / "b", run_here, bank)
+        jobs.write_pairs(jobs.GenerateJob(sampler, bank, WORDING, strict, 0), tmp_path / "b", run_here, bank)
 
 
 def test_fine_tuning_starts_from_a_saved_generator(model, bank, tmp_path):
     settings = GeneratorSettings(start_from=str(model), vae_steps=0, steps=2, learning_rate=1e-5)
     tuned, earlier = train_generator(bank, settings, seed=1, checkpoints=tmp_path), Generator.load(model)
     assert 0 < (tuned.denoiser.output.weight - earlier.denoiser.output.weight).abs().max() < 1e-3
-    with pytest.raises(InputError, match="16000 Hz"):
-        train_generator(replace(bank, rate=8000), settings, seed=1, checkpoints=tmp_path)
+    assert train_generator(replace(bank, rate=8000), settings, seed=1, checkpoints=tmp_path / "b").vocoder.rate == RATE
+
+
+def test_the_control_never_runs_the_denoiser(sampler, bank, tmp_path):
+    sampler.generator.denoiser = None
+    job = jobs.GenerateJob(sampler, bank, WORDING, GenerateSettings(clips_per_class=4, denoise=False), 0)
+    assert jobs.write_pairs(job, tmp_path, run_here, bank)["verdicts"] == {"accepted": 8}
+
+
+def test_prompts_come_from_templates_and_descriptions(sampler, bank, tmp_path):
+    wording = Wording(["A {} {sound}"], GeneratorSettings(descriptions={"low": "a hum"}).descriptions)
+    job = jobs.GenerateJob(sampler, bank, wording, GenerateSettings(clips_per_class=12, steps=2), 0)
+    prompts = {entry["caption"] for chunk in range(len(job.chunks)) for entry, _ in job(chunk)}
+    assert prompts == {"A low {sound}", "a hum", "A high {sound}"}
+    with pytest.raises(InputError, match=r"descriptions\.lwo: no such class"):
+        Wording([], {"lwo": ["a hum"]}).check(bank)
+
+
+def test_the_critic_changes_the_vae(bank, text_encoder, tmp_path):
+    def weights(adversarial_weight):
+        own = {"vae_steps": 4, "steps": 1, "adversarial_weight": adversarial_weight}
+        settings = GeneratorSettings(**TINY_GENERATOR, **own, text_encoder=text_encoder)
+        return (
+            train_generator(bank, settings, seed=0, checkpoints=tmp_path / str(adversarial_weight))
+            .vae.decoder[0]
+            .weight
+        )
+
+    assert not torch.equal(weights(0), weights(1))
 
 
 def test_a_text_encoder_that_cannot_be_had_is_named():

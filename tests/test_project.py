@@ -39,6 +39,7 @@ def test_written_settings_read_back_the_same(tmp_path):
         ("split.test_share", 0.3, "ingest"),
         ("split.scenes", 3, "eval_sets"),
         ("generator.steps", 3, "train_generator"),
+        ("generator.templates", ["{}"], "train_generator generate"),
         ("generate.guidance", 3, "generate"),
         ("mix.stretch", [1, 1], "mix"),
         ("mix.generated_share", 0.9, "mix"),

@@ -16,10 +16,11 @@ from corpus.spill import Spill
 from detect.batches import Batches
 from detect.config import configure
 from detect.detector import Detector
-from detect.material import Example, Material
+from detect.material import Example, Material, Stem
 from detect.models.crnn import CRNN
 from detect.settings import DecodeSettings, DetectorSettings, TrainSettings
 from detect.training import train_detector, train_network
+from detect.tuning import frame_loss
 
 VARIANTS = [
     {},
@@ -31,6 +32,7 @@ VARIANTS = [
         for backbone in ("alexnet", "vgg4", "net4")
         for pooling in ("max", "average", "tfga")
     ),
+    {"preset": "dcase", "width_factor": 0.3},
     {"rnn": "lstm", "rnn_sizes": [256, 1024, 256], "tf_attention": True},
     *({"activation": name} for name in ("relu6", "leaky_relu", "elu", "swish")),
 ]
@@ -89,7 +91,7 @@ def test_labels_follow_the_sound_through_every_augmentation():
     spill, config = Spill(64), config_of()
     recording = Recording("a", "strong", events=(Event(1, 2, "a"), Event(3, 5, "b")))
     example = Example(spill.add([banded([("a", (50, 100)), ("b", (150, 250))])]), recording)
-    stems = [(label, spill.add([banded([(label, (0, 40))], 40) - 1])) for label in "ab"]
+    stems = [Stem(label, spill.add([banded([(label, (0, 40))], 40) - 1])) for label in "ab"]
     material = Material([example], [example], [], stems, [spill.add([banded([])])])
     batches = Batches(material, config, TrainSettings(remix_share=0.5, steps=1))
     for window in [window for seed in range(10) for window in batches(0, np.random.default_rng(seed))]:
@@ -107,7 +109,8 @@ def test_unreviewed_spans_are_kept_out_of_the_loss():
     assert not torch.equal(weights(()), weights((Event(3, 5, "a"),)))
 
 
-def test_tags_alone_teach_when_a_class_sounds():
+@pytest.mark.parametrize("head", ["linear_softmax", "max", "average", "single", "multi", "feature"])
+def test_tags_alone_teach_when_a_class_sounds(head):
     rng, spill, examples = np.random.default_rng(0), Spill(64), []
     for label in "ab" * 8:
         start = rng.integers(0, 60)
@@ -115,7 +118,7 @@ def test_tags_alone_teach_when_a_class_sounds():
             Example(spill.add([banded([(label, (start, start + 32))], 96)]), Recording("x", "weak", tags=(label,)))
         )
     network, _ = train_network(
-        Material(weak=examples), config_of(window_frames=96), TrainSettings(steps=80, batch_size=8), seed=0
+        Material(weak=examples), config_of(window_frames=96), TrainSettings(steps=60, batch_size=6, head=head), seed=0
     )
     scores = Detector(network, {}).feature_scores([banded([("b", (32, 64))], 96)])
     assert scores[8:16, 1].max() > 0.5 > scores[:, 0].max()
@@ -124,14 +127,15 @@ def test_tags_alone_teach_when_a_class_sounds():
 
 def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch):
     monkeypatch.setattr(fit, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(fit, "CHECKPOINT_SHARE", np.inf)
     taken = []
 
     def train(checkpoint, stop_at=None):
-        def loss(model, step, rng):
-            if step == stop_at:
+        def loss(step):
+            if step.number == stop_at:
                 raise KeyboardInterrupt
-            taken.append(step)
-            return (model(torch.randn(8, 64)) - rng.random()).square().mean()
+            taken.append(step.number)
+            return (step.model(torch.randn(8, 64)) - step.rng.random()).square().mean()
 
         torch.manual_seed(0)
         model = nn.Sequential(nn.Linear(64, 64), nn.BatchNorm1d(64), nn.Dropout(), nn.Linear(64, 1))
@@ -145,6 +149,54 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch):
     assert taken == [*range(12), *range(12)]
     assert losses == whole_losses
     assert all(torch.equal(weights[name], whole_weights[name]) for name in weights)
+
+
+def test_the_weights_with_the_lowest_validation_loss_are_kept():
+    model, seen = nn.Linear(1, 1), []
+
+    def validate(average):
+        seen.append(average.bias.item())
+        return abs(len(seen) - 4)
+
+    fit.fit(model, lambda step: step.model.bias.sum(), fit.Schedule(20, 0.1), seed=0, title="", validate=validate)
+    assert (len(set(seen)), model.bias.item()) == (10, seen[3])
+
+
+@pytest.mark.parametrize("honest", [True, False])
+def test_validation_decides_whether_generated_audio_stays_to_the_end(honest, capsys):
+    """Class b is generated only. Honest, that is the one way to learn it; if not, it is a with a wrong label."""
+    spill, config = Spill(64), config_of(window_frames=32)
+    sounds = {label: spill.add([banded([(label, (0, 20))], 20) - 1]) for label in "ab"}
+    stems = [Stem("a", sounds["a"]), Stem("b", sounds["b" if honest else "a"], generated=True)]
+    item = Example(spill.add([banded([], 100)]), Recording("a", "strong"))
+    material = Material([item], stems=stems, backgrounds=[item.features])
+    check = banded([("a", (8, 28)), ("b", (48, 68))][: 1 + honest], 96)
+    truth = Recording("a", "strong", events=(Event(0.16, 0.56, "a"), Event(0.96, 1.36, "b"))[: 1 + honest])
+
+    def validate(network):
+        return frame_loss([Detector(network, {}).feature_scores([check])], [truth], config.classes, 0.08)
+
+    settings = TrainSettings(steps=50, batch_size=8, trial_share=0.6, remix_share=1)
+    assert len(train_network(material, config, settings, seed=0, validate=validate)[1]) == 50
+    assert f"Kept the ending {'with' if honest else 'without'} generated" in capsys.readouterr().err
+
+
+def test_the_teacher_makes_the_network_steadier_on_unlabelled_audio():
+    spill, config, rng = Spill(64), config_of(window_frames=32), np.random.default_rng(0)
+    labelled = Example(spill.add([banded([("a", (50, 150))])]), Recording("a", "strong", events=(Event(1, 3, "a"),)))
+    other = Example(spill.add([np.exp(3 * rng.standard_normal((8, 64))).repeat(8, 0)]), Recording("b", "unlabelled"))
+    material = Material(real=[labelled], unlabelled=[other])
+
+    def unsteadiness(consistency):
+        settings = TrainSettings(steps=40, batch_size=8, consistency=consistency)
+        network, batches = train_network(material, config, settings, seed=0)[0], Batches(material, config, settings)
+        windows = [batches(0, np.random.default_rng(seed))[-1] for seed in range(20)]
+        altered, plain = (
+            network(torch.tensor(np.stack([getattr(w, n) for w in windows]))) for n in ("features", "unaltered")
+        )
+        return (altered.sigmoid() - plain.sigmoid()).square().mean()
+
+    assert unsteadiness(20) < unsteadiness(0) / 2
 
 
 def train_on(folder, shape=None, **train):
@@ -190,9 +242,9 @@ import os, sys, torch
 from corpus import fit
 torch.manual_seed(0)
 model, seen = torch.nn.Linear(64, 64), []
-def loss(shared, step, rng):
-    seen.append(rng.random())
-    return (shared(torch.randn(4, 64)) - seen[-1]).square().mean()
+def loss(step):
+    seen.append(step.rng.random())
+    return (step.model(torch.randn(4, 64)) - seen[-1]).square().mean()
 fit.fit(model, loss, fit.Schedule(5, 0.01), seed=0, title="")
 torch.save([model.weight.detach(), seen], f"{sys.argv[1]}/{os.environ['RANK']}.pt")
 """

@@ -44,7 +44,8 @@ def test_a_users_study_shares_stages_and_is_not_run_twice(project):
 
 def test_studies_are_checked_before_any_runs(project, monkeypatch):
     monkeypatch.chdir(project)
-    assert all(trial_params(arm) for study in load_studies().values() for arm in study.arms.values())
+    studies = [study for study in load_studies().values() if study.task == "detect"]
+    assert all(trial_params(study.settings | arm) for study in studies for arm in study.arms.values())
     for arm, message in (("{train.steps: 5}", "same train.steps"), ("{trian.steps: 5}", "no such setting")):
         write_text(project / "studies.yaml", f"mine: {{arms: {{a: {{}}, b: {arm}}}}}")
         with pytest.raises(InputError, match=message):

@@ -3,13 +3,14 @@
 from collections import defaultdict
 
 import numpy as np
+import soxr
 import torch
 from torch import Tensor
 
 from augment import captions, levels
 from augment.bank import Bank, Source
-from augment.generator.spectrogram import to_picture
-from corpus.mel import Mel
+from augment.captions import Wording
+from augment.generator.vocoders import Vocoder
 from corpus.spill import Spill
 from corpus.units import Samples
 
@@ -27,14 +28,16 @@ def window_start(source: Source, length: int, rng: np.random.Generator) -> int:
 class Clips:
     """Classes are drawn equally often. Captioned clips without a class count as one more class, or as half of all."""
 
-    def __init__(self, bank: Bank, mel: Mel, seed: int) -> None:
-        self.mel, self.sources = mel, bank.with_role("event") + bank.with_role("captioned")
-        spill, self.features, self.levels = Spill(mel.bands), [], []
+    def __init__(self, bank: Bank, vocoder: Vocoder, wording: Wording, seed: int) -> None:
+        self.sources = bank.with_role("event") + bank.with_role("captioned")
+        self.vocoder, self.captions = vocoder, [wording.of(source) for source in self.sources]
+        self.hop = vocoder.hop * bank.rate / vocoder.rate  # in the bank's samples
+        spill, self.features, self.levels = Spill(vocoder.bands), [], []
         by_class = defaultdict(list)
         for index, source in enumerate(self.sources):
             samples = bank.read(source)
-            self.features.append(spill.add([mel(samples)]))
-            self.levels.append(levels.level(samples, mel.rate, "pressure"))
+            self.features.append(spill.add([vocoder.power(soxr.resample(samples, bank.rate, vocoder.rate))]))
+            self.levels.append(levels.level(samples, bank.rate, "pressure"))
             by_class[source.label].append(index)
         unclassed = by_class.pop("", [])
         many = len(unclassed) > len(self.sources) / 2
@@ -46,20 +49,14 @@ class Clips:
         pool = self.pools[rng.integers(len(self.pools))]
         return pool[rng.integers(len(pool))]
 
-    def _captions(self, index: int) -> tuple[str, ...]:
-        source = self.sources[index]
-        return (*source.captions, captions.class_caption(source.label)) if source.label else source.captions
-
     def _joined(self, pair: tuple[int, int]) -> str:
-        return captions.join(*(self._captions(index)[0] for index in pair))
+        return captions.join(*(self.captions[index][0] for index in pair))
 
     def all_captions(self) -> list[str]:
-        return [c for index in range(len(self.sources)) for c in self._captions(index)] + [
-            *map(self._joined, self.pairs)
-        ]
+        return [*(caption for own in self.captions for caption in own), *map(self._joined, self.pairs)]
 
     def _power(self, index: int, frames: int, rng: np.random.Generator) -> Samples:
-        start = window_start(self.sources[index], frames * self.mel.hop, rng) // self.mel.hop
+        start = int(window_start(self.sources[index], round(frames * self.hop), rng) / self.hop)
         power = self.features[index].read(start, start + frames)
         return np.pad(power, ((0, frames - len(power)), (0, 0)))
 
@@ -73,7 +70,7 @@ class Clips:
                 texts.append(self._joined(pair))
             else:
                 index = self._draw(rng)
-                power, options = self._power(index, frames, rng), self._captions(index)
+                power, options = self._power(index, frames, rng), self.captions[index]
                 texts.append(options[rng.integers(len(options))])
-            pictures.append(to_picture(power))
+            pictures.append(self.vocoder.picture(power))
         return torch.from_numpy(np.stack(pictures)), texts

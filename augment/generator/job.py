@@ -8,16 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import soxr
 import torch
 
 from augment.bank import Bank, Source
-from augment.captions import class_caption
-from augment.generator.clips import window_start
-from augment.generator.judge import Judge, real_features, trim
-from augment.generator.model import Generator
-from augment.generator.sampling import Request, sample
+from augment.captions import Wording
+from augment.generator.judge import Floats, Judge, real_features, real_window, trim
+from augment.generator.sampler import Request, Sampler
 from augment.generator.sampling_settings import GenerateSettings
-from augment.generator.text import Captions
 from corpus import audio
 from corpus.errors import InputError
 from corpus.files import read_json, table_writer, write_json
@@ -25,7 +23,6 @@ from corpus.progress import progress
 from corpus.units import Samples
 from corpus.workers import Runner
 
-BATCH = 16
 PEAK = 0.9
 COLUMNS = ("filename", "label", "caption", "seed", "varies", "licence")
 
@@ -37,59 +34,60 @@ def to_file(samples: Samples, rate: int) -> bytes:
 
 
 class GenerateJob:
-    def __init__(self, generator: Generator, bank: Bank, settings: GenerateSettings, seed: int) -> None:
-        self.generator, self.bank, self.settings, self.seed = generator, bank, settings, seed
-        self.length = generator.frames * generator.mel.hop
+    def __init__(self, sampler: Sampler, bank: Bank, wording: Wording, settings: GenerateSettings, seed: int) -> None:
+        self.sampler, self.bank, self.wording, self.settings, self.seed = sampler, bank, wording, settings, seed
         self.sources: dict[str, list[Source]] = defaultdict(list)
         for source in bank.with_role("event"):
             self.sources[source.label].append(source)
-        self.judge = Judge(bank, self.length)
-        count = settings.clips_per_class
-        varied = round(count * settings.variation_share)
+        rate = min(bank.rate, sampler.rate)
+        self.judge = Judge(bank, sampler.length * rate // sampler.rate, rate)
+        count, size = settings.clips_per_class, sampler.batch
+        varied = round(count * settings.variation_share) if sampler.varies else 0
         self.chunks = [
-            (label, range(first, min(first + BATCH, stop)), start < varied)
+            (label, range(first, min(first + size, stop)), start < varied)
             for label in self.judge.labels
             for start, stop in ((0, varied), (varied, count))
-            for first in range(start, stop, BATCH)
+            for first in range(start, stop, size)
         ]
-        prompts = [prompt for sources in self.sources.values() for s in sources for prompt in self._prompts(s)]
-        self.text = Captions(generator.config.text_encoder, prompts)
-
-    @staticmethod
-    def _prompts(source: Source) -> tuple[str, ...]:
-        return (class_caption(source.label), *source.captions)
+        sampler.expect(prompt for source in bank.with_role("event") for prompt in wording.of(source))
 
     def _request(self, label: str, number: int, varied: bool) -> tuple[Request, str]:
         rng = np.random.default_rng([self.seed, self.judge.labels.index(label), number])
         source = self.sources[label][rng.integers(len(self.sources[label]))]
-        prompts, seed = self._prompts(source), int(rng.integers(2**31))
+        prompts, seed = self.wording.of(source), int(rng.integers(2**31))
         prompt = prompts[rng.integers(len(prompts))]
-        if not varied:
+        if not varied and self.settings.denoise:
             return Request(prompt, seed), ""
-        original = self.bank.read(source, window_start(source, self.length, rng), min(self.length, source.length))
-        return Request(prompt, seed, original), source.recording
+        original = real_window(self.bank, source, self.sampler.length, self.sampler.rate, rng)
+        return Request(prompt, seed, original, vocoded=not varied), source.recording
+
+    def _features(self, samples: Samples) -> Floats:
+        return self.judge.features(soxr.resample(samples, self.sampler.rate, self.judge.rate))
 
     def _judged(self, label: str, request: Request, samples: Samples) -> tuple[dict[str, Any], bytes | None]:
-        if isinstance(sound := trim(samples, self.bank.rate), str):
+        if isinstance(sound := trim(samples, self.sampler.rate), str):
             return {"verdict": sound, "agreed": False}, None
-        features = self.judge.features(sound)
-        verdict = self.judge.verdict(features, label, request.original)
+        features, original = self._features(sound), request.original
+        verdict = self.judge.verdict(features, label, None if original is None else self._features(original))
+        if verdict == "near_copy" and not self.settings.denoise:  # as the control's clips are meant to be
+            verdict = "accepted"
         facts = {"verdict": verdict, "agreed": self.judge.rank(features, label) == 0, "features": features.tolist()}
-        return facts, to_file(sound, self.bank.rate) if verdict == "accepted" else None
+        return facts, to_file(sound, self.sampler.rate) if verdict == "accepted" or not self.settings.filter else None
 
     def __call__(self, chunk: int) -> Iterator[Clip]:
         label, numbers, varied = self.chunks[chunk]
         requests, origins = zip(*(self._request(label, number, varied) for number in numbers), strict=True)
         threads = torch.get_num_threads()
-        torch.set_num_threads(1)  # sums differ in their last bits with the number of threads
+        if self.sampler.light:
+            torch.set_num_threads(1)  # sums differ in their last bits with the number of threads
         try:
-            sounds = sample(self.generator, self.text, requests, self.settings)
+            sounds = self.sampler(requests, self.settings)
         finally:
             torch.set_num_threads(threads)
         for number, request, origin, samples in zip(numbers, requests, origins, sounds, strict=True):
             facts, data = self._judged(label, request, samples)
             name = f"{self.judge.labels.index(label):04d}-{number:06d}.wav"
-            row = (name, label, request.prompt, request.seed, origin, self.generator.config.licence)
+            row = (name, label, request.prompt, request.seed, origin, self.sampler.licence)
             yield dict(zip(COLUMNS, row, strict=True)) | facts, data
 
 
@@ -103,7 +101,7 @@ class _ClipStore:
     def __call__(self, chunk: int, clips: Iterable[Clip]) -> int:
         entries = []
         for entry, data in clips:
-            entries.append(entry)
+            entries.append(entry | {"kept": bool(data)})
             if data:
                 (self.folder / "audio" / entry["filename"]).write_bytes(data)
         write_json(self.part(chunk), entries)
@@ -122,15 +120,16 @@ def write_pairs(job: GenerateJob, folder: Path, run: Runner, held_out: Bank) -> 
     for chunk, (label, _, _) in enumerate(job.chunks):
         by_class[label] += read_json(store.part(chunk))
     verdicts = Counter(entry["verdict"] for entries in by_class.values() for entry in entries)
-    if verdicts["accepted"] < max(1, job.settings.min_accepted * total):
+    count = sum(entry["kept"] for entries in by_class.values() for entry in entries)
+    if count < job.settings.min_accepted * total:
         raise InputError(
-            f"only {verdicts['accepted']} of {total} generated clips passed the filter ({dict(verdicts)}); "
+            f"only {count} of {total} generated clips passed the filter ({dict(verdicts)}); "
             "raise generator.steps, or set mix.generated_share to 0"
         )
-    real, classes = real_features(held_out, job.length), {}
+    real, classes = real_features(held_out, job.judge.length, job.judge.rate), {}
     with table_writer(folder / "metadata.tsv", COLUMNS) as add:
         for label, entries in by_class.items():
-            kept = [entry for entry in entries if entry["verdict"] == "accepted"]
+            kept = [entry for entry in entries if entry["kept"]]
             add([entry[column] for column in COLUMNS] for entry in kept)
             classes[label] = {
                 "accepted": len(kept) / len(entries),

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
+import soxr
 from numpy.typing import NDArray
 
 from augment.activity import active_runs
-from augment.bank import Bank
+from augment.bank import Bank, Source
 from augment.generator.clips import window_start
 from augment.generator.spectrogram import to_picture
 from corpus import audio
@@ -29,14 +30,19 @@ def describe(samples: Samples, rate: int) -> Floats:
     return np.concatenate([picture.mean(axis=1), picture.std(axis=1), picture.max(axis=1), change]).astype(np.float64)
 
 
-def real_features(bank: Bank, length: int) -> dict[str, Floats]:
+def real_window(bank: Bank, source: Source, length: int, rate: int, rng: np.random.Generator) -> Samples:
+    """At most `length` samples of a source, at a generator's rate."""
+    own = min(source.length, length * bank.rate // rate)
+    return soxr.resample(bank.read(source, window_start(source, own, rng), own), bank.rate, rate)[:length]
+
+
+def real_features(bank: Bank, length: int, rate: int) -> dict[str, Floats]:
     """By class, the features of windows that are spread over all its sources."""
     rng, events, found = np.random.default_rng(0), bank.with_role("event"), {}
     for label in sorted({source.label for source in events}):
         own = [source for source in events if source.label == label]
         chosen = [own[index] for index in np.resize(rng.permutation(len(own)), WINDOWS_A_CLASS)]
-        windows = (bank.read(s, window_start(s, length, rng), min(length, s.length)) for s in chosen)
-        found[label] = np.array([describe(window, bank.rate) for window in windows])
+        found[label] = np.array([describe(real_window(bank, source, length, rate, rng), rate) for source in chosen])
     return found
 
 
@@ -49,11 +55,11 @@ def trim(samples: Samples, rate: int) -> Samples | Verdict:
 
 
 class Judge:
-    """A linear discriminant, trained on real clips alone."""
+    """A linear discriminant, trained on real clips alone. `rate` is one that they and the generator both have."""
 
-    def __init__(self, bank: Bank, length: int) -> None:
-        real = real_features(bank, length)
-        self.rate, self.labels = bank.rate, list(real)
+    def __init__(self, bank: Bank, length: int, rate: int) -> None:
+        real = real_features(bank, length, rate)
+        self.rate, self.length, self.labels = rate, length, list(real)
         self.scale = np.concatenate(list(real.values())).std(axis=0) + 0.02
         self.real = {label: features / self.scale for label, features in real.items()}
         means = np.array([features.mean(axis=0) for features in self.real.values()])
@@ -70,9 +76,9 @@ class Judge:
         fits = features @ self.weights + self.bias
         return int((fits > fits[self.labels.index(label)]).sum())
 
-    def verdict(self, features: Floats, label: str, original: Samples | None = None) -> Verdict:
+    def verdict(self, features: Floats, label: str, original: Floats | None = None) -> Verdict:
         """Only a clip whose class is in the worse-fitting half is called wrong: hard examples are worth the most."""
-        known = self.real[label] if original is None else np.vstack([self.real[label], self.features(original)])
+        known = self.real[label] if original is None else np.vstack([self.real[label], original])
         nearest = np.sqrt(np.square(known - features).mean(axis=1).min())
         if np.sqrt(np.square(self.white - features).mean()) < nearest / 2:
             return "noise"

@@ -13,11 +13,6 @@ TONAL_DB = 5.0  # a band this far over its neighbours is a steady tone
 LARGEST_CHANGE_DB = 24.0
 
 
-def mel_for(rate: int) -> Mel:
-    """128 bands, or fewer where the rate is too low to fill them."""
-    return Mel.usual(rate, min(128, Mel.usual(rate, 128).size // 4))
-
-
 def to_picture(power: Samples) -> Samples:
     """(frames, bands) of power to (bands, frames) between -2 and 2, whatever the sound's gain."""
     level = 10 * np.log10(power / max(float(power.max()), 1e-30) + 10 ** (-RANGE_DB / 10))

@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from corpus.pretrained import loading
+from corpus.weights import WEIGHTS
 
 MAX_TOKENS = 96
 BATCH = 64
@@ -16,12 +17,17 @@ NO_CAPTION = ""
 class Captions:
     """The states of a set of captions, and of the empty one that guidance needs."""
 
-    def __init__(self, encoder: str, captions: Iterable[str]) -> None:
-        from transformers import AutoTokenizer, T5EncoderModel
+    def __init__(self, encoder: str, captions: Iterable[str], weights: dict[str, Tensor] | None = None) -> None:
+        """Given `weights`, only the tokenizer and the sizes are taken from `encoder`."""
+        from transformers import AutoTokenizer, T5Config, T5EncoderModel
 
-        with loading(encoder, "generator.text_encoder") as options:
+        with loading(encoder, "generator.text_encoder", "tokenizer.json" if weights else WEIGHTS) as options:
             tokenizer = AutoTokenizer.from_pretrained(encoder, **options)
-            model = T5EncoderModel.from_pretrained(encoder, use_safetensors=True, **options).eval()
+            if weights:
+                config = T5Config.from_pretrained(encoder, **options)
+                model = T5EncoderModel.from_pretrained(None, config=config, state_dict=dict(weights)).eval()
+            else:
+                model = T5EncoderModel.from_pretrained(encoder, use_safetensors=True, **options).eval()
         self.width: int = model.config.d_model
         self._states: dict[str, Tensor] = {}
         unique = sorted({NO_CAPTION, *captions}, key=lambda caption: (len(caption), caption))

@@ -1,5 +1,6 @@
 """Training the generator on a bank: first the VAE, then the denoiser on its latents."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,71 +8,88 @@ import torch
 from torch import Tensor, nn
 
 from augment.bank import Bank
+from augment.captions import Wording
 from augment.generator.clips import Clips
-from augment.generator.model import TIMESTEPS, Generator, GeneratorConfig, noise_schedule
-from augment.generator.settings import GeneratorSettings
-from augment.generator.spectrogram import mel_for
+from augment.generator.loading import open_trainable
+from augment.generator.model import TIMESTEPS, Generator, GeneratorConfig, vocoder_for
+from augment.generator.settings import LEARNING_RATES, VAE_STEPS, GeneratorSettings
 from augment.generator.text import NO_CAPTION, Captions
+from augment.generator.vae_training import train_vae
 from corpus import fit
-from corpus.errors import InputError
 
-VAE_FRAMES = 32  # it sees only a few frames around each, so short windows give more variety a step
-KL_WEIGHT = 0.01
+MEASURED_BATCHES = 16  # for the latents' scale, and for the validation loss
 
 
-def _train_vae(generator: Generator, clips: Clips, settings: GeneratorSettings, seed: int, checkpoint: Path) -> None:
-    vae, device = generator.vae, fit.device()
+class _DenoisingLoss:
+    def __init__(self, generator: Generator, text: Captions, settings: GeneratorSettings) -> None:
+        self.generator, self.text, self.settings = generator, text, settings
+        self.scheduler, self.device = generator.noise_schedule(), fit.device()
+        snr = (self.scheduler.alphas_cumprod / (1 - self.scheduler.alphas_cumprod)).to(self.device)
+        # Min-SNR weights (Hang et al., 2023) for a velocity target. The floor keeps the noisiest steps, where only
+        # the caption can tell what is to come, from being ignored.
+        self.weights = snr.clamp(1, max(1, settings.snr_gamma)) / (snr + 1)
 
-    def loss(model: nn.Module, step: int, rng: np.random.Generator) -> Tensor:
-        pictures = clips.batch(2 * settings.batch_size, VAE_FRAMES, settings.pair_share, rng)[0].to(device)
-        rebuilt, divergence = model(pictures)
-        # Loud cells are what is heard, and where harmonics are, so they count more.
-        return ((rebuilt - pictures).abs() * (1 + pictures.clamp(min=0))).mean() + KL_WEIGHT * divergence
-
-    schedule = fit.Schedule(settings.vae_steps, settings.learning_rate, averaged=0.02)
-    fit.fit(vae, loss, schedule, seed=seed, title="Training the VAE", checkpoint=checkpoint)
-    if not settings.start_from:  # a denoiser that is fine-tuned keeps the scale that it knows
-        with torch.no_grad():
-            latents = vae.encode(clips.batch(256, generator.frames, 0, np.random.default_rng(seed))[0].to(device))
-        vae.mean.copy_(latents.mean(dim=(0, 2))[:, None])
-        vae.deviation.copy_((latents - vae.mean).std().clamp(min=1e-6))
-
-
-def _train_denoiser(
-    generator: Generator, clips: Clips, text: Captions, settings: GeneratorSettings, seed: int, checkpoint: Path
-) -> None:
-    scheduler, device = noise_schedule(), fit.device()
-    snr = (scheduler.alphas_cumprod / (1 - scheduler.alphas_cumprod)).to(device)
-    # Min-SNR weights (Hang et al., 2023) for a velocity target. The floor keeps the noisiest steps, where only the
-    # caption can tell what is to come, from being ignored.
-    weights = snr.clamp(1, max(1, settings.snr_gamma)) / (snr + 1)
-
-    def loss(model: nn.Module, step: int, rng: np.random.Generator) -> Tensor:
-        pictures, captions = clips.batch(settings.batch_size, generator.frames, settings.pair_share, rng)
+    def __call__(self, denoiser: nn.Module, clips: Clips, rng: np.random.Generator) -> Tensor:
+        settings, scheduler, device = self.settings, self.scheduler, self.device
+        pictures, captions = clips.batch(settings.batch_size, self.generator.frames, settings.pair_share, rng)
         captions = [NO_CAPTION if rng.random() < settings.caption_dropout else caption for caption in captions]
         with torch.no_grad():
-            latents = generator.vae.encode(pictures.to(device))
+            latents = self.generator.vae.encode(pictures.to(device))
         spread = (np.arange(len(latents)) + rng.random()) / len(latents)
-        timesteps, noise = torch.from_numpy(spread * TIMESTEPS).long().to(device), torch.randn_like(latents)
-        predicted = model(scheduler.add_noise(latents, noise, timesteps), timesteps, *text(captions, device))
-        errors = (predicted - scheduler.get_velocity(latents, noise, timesteps)).square().mean(dim=(1, 2))
-        return (errors * weights[timesteps]).mean()
+        timesteps = torch.from_numpy(spread * TIMESTEPS).long().to(device)
+        noise = torch.from_numpy(rng.standard_normal(latents.shape, np.float32)).to(device)
+        predicted = denoiser(scheduler.add_noise(latents, noise, timesteps), timesteps, *self.text(captions, device))
+        errors = (predicted - scheduler.get_velocity(latents, noise, timesteps)).square().flatten(1).mean(dim=1)
+        return (errors * self.weights[timesteps]).mean()
 
-    schedule = fit.Schedule(settings.steps, settings.learning_rate, averaged=0.05)
-    fit.fit(generator.denoiser, loss, schedule, seed=seed, title="Training the denoiser", checkpoint=checkpoint)
+    def on_held_out(self, denoiser: nn.Module, clips: Clips) -> float:
+        """The same clips, timesteps and noise at every call."""
+        rng = np.random.default_rng(0)
+        return float(np.mean([self(denoiser, clips, rng).item() for _ in range(MEASURED_BATCHES)]))
 
 
-def train_generator(bank: Bank, settings: GeneratorSettings, *, seed: int, checkpoints: Path) -> Generator:
-    earlier = Generator.load(Path(settings.start_from)) if settings.start_from else None
-    if earlier and earlier.config.sample_rate != bank.rate:
-        raise InputError(f"generator.start_from: that model works at {earlier.config.sample_rate} Hz; set sample_rate")
-    clips = Clips(bank, mel_for(bank.rate), seed)
-    text = Captions(earlier.config.text_encoder if earlier else settings.text_encoder, clips.all_captions())
-    licences = sorted({source.licence for source in clips.sources if source.licence})
-    sizes = settings.model_dump(include=set(GeneratorConfig.__annotations__))
-    licence = "; ".join(["trained by diffcrnn, under the terms of its training audio", *licences])
+@torch.no_grad()
+def _standardise(generator: Generator, clips: Clips, size: int, seed: int) -> None:
+    rng, vae = np.random.default_rng(seed), generator.vae
+    batches = (clips.batch(size, generator.frames, 0, rng)[0] for _ in range(MEASURED_BATCHES))
+    vae.standardise(torch.cat([vae.encode(pictures.to(vae.mean.device)) for pictures in batches]))
+
+
+def train_generator(
+    bank: Bank, settings: GeneratorSettings, *, seed: int, checkpoints: Path, held_out: Bank | None = None
+) -> Generator:
+    """With `held_out` clips, the denoiser keeps the weights that had the lowest loss on them."""
+    earlier = open_trainable(settings.start_from) if settings.start_from else None
+    config = earlier.config if earlier else GeneratorConfig.of(settings, bank.rate, 0, "trained by diffcrnn")
+    vocoder = earlier.vocoder if earlier else vocoder_for(config)
+    wording = Wording(settings.templates, settings.descriptions)
+    clips = Clips(bank, vocoder, wording, seed)
+    checks = Clips(held_out, vocoder, wording, 0) if held_out and held_out.with_role("event") else None
+    captions = clips.all_captions() + (checks.all_captions() if checks else [])
+    text = Captions(config.text_encoder, captions, earlier.text_weights if earlier else None)
     torch.manual_seed(seed)
-    generator = earlier or Generator(GeneratorConfig(bank.rate, text_width=text.width, licence=licence, **sizes))
-    _train_vae(generator, clips, settings, seed, checkpoints / "vae.pt")
-    _train_denoiser(generator, clips, text, settings, seed, checkpoints / "denoiser.pt")
+    generator = earlier or Generator(replace(config, text_width=text.width))
+    licences = sorted({source.licence for source in clips.sources if source.licence})
+    terms = dict.fromkeys([*config.licence.split("; "), "under the terms of its training audio", *licences])
+    generator.config = replace(generator.config, licence="; ".join(terms))
+
+    rate = settings.learning_rate or LEARNING_RATES[config.preset]
+    schedule = fit.Schedule(settings.steps, rate, "muon" if config.preset == "compact" else "adam", averaged=0.05)
+    vae_steps = (0 if earlier else VAE_STEPS) if settings.vae_steps is None else settings.vae_steps
+    generator.vae.to(fit.device()).eval()
+    if vae_steps:
+        own = replace(schedule, steps=vae_steps, averaged=0.02)
+        train_vae(generator.vae, clips, settings, own, seed, checkpoints / "vae.pt")
+    if not earlier:  # a denoiser that is fine-tuned keeps the scale that it knows
+        _standardise(generator, clips, settings.batch_size, seed)
+    loss = _DenoisingLoss(generator, text, settings)
+    fit.fit(
+        generator.denoiser,
+        lambda step: loss(step.model, clips, step.rng),
+        schedule,
+        seed=seed,
+        title="Training the denoiser",
+        checkpoint=checkpoints / "denoiser.pt",
+        validate=(lambda denoiser: loss.on_held_out(denoiser, checks)) if checks else None,
+    )
     return generator.cpu()

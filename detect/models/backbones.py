@@ -5,8 +5,10 @@ AlexNet, VGG-4 and Net-4 were made to label whole clips. Here they shrink time b
 
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 
 from torch import Tensor, nn
+from torch.nn.utils import fuse_conv_bn_eval
 
 ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
     "relu": partial(nn.ReLU, inplace=True),
@@ -16,12 +18,8 @@ ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
     "swish": nn.SiLU,
 }
 
+LANES = 8  # channels that a processor works on at once
 Pair = tuple[int, int]
-
-
-class _Residual(nn.Sequential):
-    def forward(self, x: Tensor) -> Tensor:
-        return x + super().forward(x)
 
 
 class _ContextGate(nn.Module):
@@ -36,27 +34,26 @@ class _ContextGate(nn.Module):
 
 
 class _Stack:
-    def __init__(self, channels: int, activation: str) -> None:
+    def __init__(self, channels: int, activation: str, factor: float) -> None:
         self.layers: list[nn.Module] = []
-        self.channels, self.activation = channels, ACTIVATIONS[activation]
+        self.channels, self.activation, self.factor = channels, ACTIVATIONS[activation], factor
 
     def _convolution(self, width: int, kernel: int, stride: Pair) -> list[nn.Module]:
-        inputs, self.channels = self.channels, width
+        inputs, width = self.channels, LANES * max(1, round(width * self.factor / LANES))
+        self.channels = width
         return [nn.Conv2d(inputs, width, kernel, stride, (kernel - 1) // 2, bias=False), nn.BatchNorm2d(width)]
 
     def convolve(self, width: int, kernel: int = 3, stride: Pair = (1, 1), pool: Pair | None = None) -> None:
         self.layers += [*self._convolution(width, kernel, stride), self.activation()]
         self.layers += [nn.MaxPool2d(pool, ceil_mode=True)] if pool else []
 
-    def refine(self) -> None:
-        self.layers.append(_Residual(*self._convolution(self.channels, 3, (1, 1)), self.activation()))
-
     def gate(self, width: int, pool: Pair) -> None:
-        self.layers += [*self._convolution(width, 3, (1, 1)), _ContextGate(width), nn.AvgPool2d(pool, ceil_mode=True)]
+        self.layers += self._convolution(width, 3, (1, 1))
+        self.layers += [_ContextGate(self.channels), nn.AvgPool2d(pool, ceil_mode=True)]
 
 
-def build_backbone(name: str, channels: int, activation: str, dropout: float) -> nn.Sequential:
-    stack = _Stack(channels, activation)
+def build_backbone(name: str, channels: int, activation: str, dropout: float, factor: float) -> nn.Sequential:
+    stack = _Stack(channels, activation, factor)
     halvings = [(2, 2), (2, 2), (1, 2), (1, 2)]
     if name == "compact":
         # Strides instead of pooling: on a CPU, layers at full resolution cost the most and add the least.
@@ -86,3 +83,10 @@ def build_backbone(name: str, channels: int, activation: str, dropout: float) ->
             else:
                 stack.convolve(width, 5, halving)
     return nn.Sequential(*stack.layers)
+
+
+def fold_batch_norm(backbone: nn.Sequential) -> None:
+    """Merge each batch norm of a backbone in eval mode into its convolution, which saves a pass over the maps."""
+    for index, (layer, following) in enumerate(pairwise(list(backbone))):
+        if isinstance(layer, nn.Conv2d) and isinstance(following, nn.BatchNorm2d):
+            backbone[index], backbone[index + 1] = fuse_conv_bn_eval(layer, following), nn.Identity()

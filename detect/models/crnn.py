@@ -1,12 +1,16 @@
 """The detector's network: mel power in, a logit for each frame and class out."""
 
+from copy import deepcopy
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from detect.config import ModelConfig
 from detect.models.attention import FMAttention, FrequencyPooling, TFAttention
-from detect.models.backbones import ACTIVATIONS, build_backbone
+from detect.models.backbones import ACTIVATIONS, build_backbone, fold_batch_norm
+from detect.models.heads import Head
+from detect.settings import HeadForm
 
 RANGE = 1e-8  # of power, below a window's loudest cell
 FLOOR_FRAMES = 8
@@ -56,7 +60,9 @@ class CRNN(nn.Module):
         super().__init__()
         self.config, self.compact = config, config.backbone == "compact"
         self.tf_attention = TFAttention() if config.tf_attention else nn.Identity()
-        self.backbone = build_backbone(config.backbone, 1 + self.compact, config.activation, config.dropout)
+        self.backbone = build_backbone(
+            config.backbone, 1 + self.compact, config.activation, config.dropout, config.width_factor
+        )
         with torch.no_grad():
             maps = self.backbone.eval()(torch.zeros(1, 1 + self.compact, 4, config.mel_bands))
             self.pooling = FrequencyPooling(maps.shape[1], config.pooling)
@@ -68,7 +74,7 @@ class CRNN(nn.Module):
             self.fusion = self._projection(config.encoder_width, ENCODER_FEATURES)
             width += ENCODER_FEATURES
         self.fm_attention = nn.Identity() if config.fm_attention == "none" else FMAttention(width, config.fm_attention)
-        self.recurrent = _Recurrent(width, config)
+        self.recurrent, self.frame_width = _Recurrent(width, config), width
         self.dropout = nn.Dropout(config.dropout)
         self.output = nn.Linear(self.recurrent.width + (width if self.compact else 0), len(config.classes))
         nn.init.constant_(self.output.bias, -2)  # most classes are silent most of the time
@@ -78,8 +84,14 @@ class CRNN(nn.Module):
         activation = ACTIVATIONS[self.config.activation]()
         return nn.Sequential(nn.Dropout(self.config.dropout), nn.Linear(inputs, width), nn.LayerNorm(width), activation)
 
-    def forward(self, features: Tensor) -> Tensor:
-        """(batch, frames, mel bands and then any encoder's features) to (batch, frames / pooled, classes)."""
+    def folded(self) -> "CRNN":
+        """A quicker copy that cannot be trained."""
+        copy = deepcopy(self).eval()
+        fold_batch_norm(copy.backbone)
+        return copy
+
+    def levels(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Each frame's features before the recurrent layers, and as the output layer takes them."""
         config = self.config
         x = normalise(features[..., : config.mel_bands], self.compact)
         if config.tf_attention:
@@ -90,4 +102,22 @@ class CRNN(nn.Module):
             x = torch.cat([x, self.fusion(embedded)], dim=2)
         x = self.fm_attention(x)
         context = self.recurrent(x)
-        return self.output(self.dropout(torch.cat([context, x], dim=2) if self.compact else context))
+        return x, self.dropout(torch.cat([context, x], dim=2) if self.compact else context)
+
+    def forward(self, features: Tensor) -> Tensor:
+        """(batch, frames, mel bands and then any encoder's features) to (batch, frames / pooled, classes)."""
+        return self.output(self.levels(features)[1])
+
+
+class TaggingCRNN(nn.Module):
+    """A CRNN with a head that pools its frames, through which it learns from tags."""
+
+    def __init__(self, crnn: CRNN, form: HeadForm) -> None:
+        super().__init__()
+        self.crnn = crnn
+        self.head = Head(form, crnn.frame_width, crnn.output.in_features, crnn.output.out_features)
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Each frame's logits, and each window's probabilities."""
+        earlier, last = self.crnn.levels(features)
+        return self.crnn.output(last), self.head(earlier, last, self.crnn.output)

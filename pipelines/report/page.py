@@ -96,7 +96,7 @@ def render() -> str:
         confusion=confusion,
         curves=media.chart(curves, "Recall", "Precision", unit_square=True),
         loss=media.chart([_line("", losses, "step", "loss")], "Step", "Training loss"),
-        corpus=card.read_card(graph.CORPUS),
+        corpus=card.read_card(graph.CORPUS) if card.is_corpus(graph.CORPUS) else None,
         real_counts=class_counts(store.load(graph.SPLITS / "train")),
         generator=read_json(graph.GENERATOR_METRICS),
         clips=list(_clips(labels)),

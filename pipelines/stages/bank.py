@@ -4,15 +4,17 @@ from pathlib import Path
 
 from augment.cutting import build_bank
 from corpus import store
-from corpus.errors import InputError
+from corpus.dataset import only_tags
+from corpus.progress import notice
 from pipelines.graph import BANK, SPLITS
 from pipelines.params import Params
 from pipelines.stages import sounds
 
 
 def run(params: Params, scratch: Path) -> None:
+    recordings = store.load(SPLITS / "train")
     bank = build_bank(
-        store.load(SPLITS / "train"),
+        [] if only_tags(recordings) else recordings,
         BANK,
         params.sample_rate,
         backgrounds=sounds.load("backgrounds"),
@@ -20,4 +22,4 @@ def run(params: Params, scratch: Path) -> None:
         impulses=sounds.load("impulses"),
     )
     if not bank.with_role("event"):
-        raise InputError("no class is ever heard alone in the training data, so there is nothing to mix; add clips")
+        notice("No class is known to sound alone, so there will be no corpus; the detector learns from the recordings")

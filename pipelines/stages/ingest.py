@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from corpus import splits, store
-from corpus.dataset import Recording, class_counts
+from corpus.dataset import Recording, class_counts, only_tags
 from corpus.duplicates import Fingerprint, find_duplicates, fingerprints
 from corpus.errors import InputError
 from corpus.files import read_json, write_json
@@ -55,7 +55,10 @@ def _assignments(recordings: list[Recording], params: Params, has_test_set: bool
     kept = earlier.get("sources", {}) if earlier.get("settings") == settings else {}
     if wrong := [source for source, side in kept.items() if side not in splits.SIDES]:
         raise InputError(f"{ASSIGNMENTS}: {wrong[0]} must be one of {', '.join(splits.SIDES)}")
-    shares = {"validation": split.validation_share, "test": 0 if has_test_set else split.test_share}
+    shares = {
+        "validation": 0 if only_tags(recordings) else split.validation_share,  # tags cannot place a threshold
+        "test": 0 if has_test_set else split.test_share,
+    }
     sides = kept | splits.assign(recordings, shares, seed=split.seed, test_fold=fold, earlier=kept)
     write_json(ASSIGNMENTS, {"settings": settings, "sources": dict(sorted(sides.items()))})
     return sides
@@ -76,7 +79,7 @@ def run(params: Params, scratch: Path) -> None:
         raise InputError(
             f"class {lost[0]!r}: all its audio is also held out; add other recordings, or set data.classes"
         )
-    for side in ("test", "validation"):
+    for side in ("test",) if only_tags(recordings) else ("test", "validation"):
         if not any(r.events or len(r.tags) == 1 for r in parts[side]):
             raise InputError(f"too little data for a {side} set: some class needs three different source recordings")
         if unseen := sorted(classes - class_counts(parts[side]).keys()):

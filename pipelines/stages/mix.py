@@ -11,6 +11,11 @@ from pipelines.params import Params
 
 
 def run(params: Params, scratch: Path) -> None:
+    bank = Bank.open(BANK)
+    if not params.mix.count or not bank.with_role("event"):
+        CORPUS.mkdir(parents=True)
+        (CORPUS / "README").write_text("No corpus is mixed from this data under these settings.\n", "utf-8")
+        return
     generated = read_dataset(GENERATED).recordings if params.mix.generated_share else []
-    make_corpus(Bank.open(BANK), generated, scratch / "corpus", params, scratch)
+    make_corpus(bank, generated, scratch / "corpus", params, scratch)
     shutil.move(scratch / "corpus", CORPUS)

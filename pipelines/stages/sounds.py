@@ -1,5 +1,12 @@
-"""The user's backgrounds and impulse responses, as the stages share them out."""
+"""Sounds that several stages use: the user's backgrounds and impulse responses, and the validation split's events."""
 
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from augment.bank import Bank
+from augment.cutting import build_bank
 from corpus import store
 from corpus.dataset import Recording
 from pipelines.graph import SPLITS
@@ -10,3 +17,9 @@ BACKGROUND_PARTS = {"train": (0.0, 0.7), "validation": (0.7, 0.85), "test": (0.8
 
 def load(kind: str) -> list[Recording]:
     return [recording for recording in store.load(SPLITS / "sounds") if recording.name.startswith(f"{kind}/")]
+
+
+@contextmanager
+def held_out_bank(rate: int) -> Iterator[Bank]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield build_bank(store.load(SPLITS / "validation"), Path(folder), rate)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from corpus import store
+from corpus import card, store
 from corpus.files import table_writer
 from corpus.fit import is_main_process
 from detect.training import train_detector
@@ -16,7 +16,7 @@ PLOT_POINTS = 100
 
 def run(params: Params, scratch: Path) -> None:
     detector, losses = train_detector(
-        CORPUS,
+        CORPUS if card.is_corpus(CORPUS) else None,
         EVAL / "validation",
         recordings=store.load(SPLITS / "train"),
         rate=params.sample_rate,

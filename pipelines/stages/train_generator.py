@@ -1,20 +1,28 @@
-"""Train the mel VAE and the denoiser on the bank, unless no generated audio is wanted."""
+"""Train the mel VAE and the denoiser on the bank, or name a pretrained model, unless no generated audio is wanted."""
 
 from pathlib import Path
 
 from augment.bank import Bank
+from augment.captions import Wording
 from pipelines.graph import BANK, GENERATOR
 from pipelines.params import Params
+from pipelines.stages import sounds
 
 
 def run(params: Params, scratch: Path) -> None:
     GENERATOR.mkdir(parents=True, exist_ok=True)
-    if not params.trains_generator:
-        (GENERATOR / "README").write_text("No generator is trained under these settings.\n", "utf-8")
+    bank, settings = Bank.open(BANK), params.generator
+    if not params.trains_generator or not bank.with_role("event"):
+        (GENERATOR / "README").write_text("No generator is trained on this data under these settings.\n", "utf-8")
         return
-    from augment.generator.training import train_generator  # torch is loaded only if it is needed
+    Wording(settings.templates, settings.descriptions).check(bank)
+    from augment.generator.loading import name_pretrained  # torch is loaded only if it is needed
+    from augment.generator.training import train_generator
     from corpus.fit import is_main_process
 
-    generator = train_generator(Bank.open(BANK), params.generator, seed=params.seed, checkpoints=scratch)
+    if settings.pretrained:
+        return name_pretrained(settings.pretrained, settings.clip_seconds, GENERATOR)
+    with sounds.held_out_bank(bank.rate) as held_out:
+        generator = train_generator(bank, settings, seed=params.seed, checkpoints=scratch, held_out=held_out)
     if is_main_process():
         generator.save(GENERATOR)

@@ -1,0 +1,69 @@
+"""The paper's VAE and U-Net, which treat a spectrogram as an image. At full size they are TANGO's."""
+
+from math import gcd
+from typing import Any
+
+from torch import Tensor, nn
+
+from augment.generator.vae import VAE
+
+HEAD_WIDTH = 64
+GROUPS = 32
+
+
+def vae_options(widths: list[int], layers: int, channels: int) -> dict[str, Any]:
+    return {
+        "in_channels": 1,
+        "out_channels": 1,
+        "latent_channels": channels,
+        "block_out_channels": widths,
+        "layers_per_block": layers,
+        "down_block_types": ["DownEncoderBlock2D"] * len(widths),
+        "up_block_types": ["UpDecoderBlock2D"] * len(widths),
+        "norm_num_groups": gcd(GROUPS, *widths),
+    }
+
+
+def unet_options(widths: list[int], layers: int, channels: int, text_width: int) -> dict[str, Any]:
+    return {
+        "in_channels": channels,
+        "out_channels": channels,
+        "block_out_channels": widths,
+        "layers_per_block": layers,
+        "down_block_types": ["CrossAttnDownBlock2D"] * (len(widths) - 1) + ["DownBlock2D"],
+        "up_block_types": ["UpBlock2D"] + ["CrossAttnUpBlock2D"] * (len(widths) - 1),
+        "attention_head_dim": [max(1, width // HEAD_WIDTH) for width in widths],  # in fact the number of heads
+        "cross_attention_dim": text_width,
+        "use_linear_projection": True,
+        "upcast_attention": True,
+        "norm_num_groups": gcd(GROUPS, *widths),
+    }
+
+
+class ImageVAE(VAE):
+    """Its latents are (batch, channels, time, frequency)."""
+
+    def __init__(self, options: dict[str, Any]) -> None:
+        from diffusers import AutoencoderKL
+
+        super().__init__(options["latent_channels"], 1, 1)
+        self.network = AutoencoderKL(**options)
+        self.compression = 2 ** (len(options["block_out_channels"]) - 1)
+
+    def posterior(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        found = self.network.encode(pictures.transpose(1, 2)[:, None]).latent_dist
+        return found.mean, found.logvar
+
+    def rebuild(self, latents: Tensor) -> Tensor:
+        return self.network.decode(latents).sample[:, 0].transpose(1, 2)
+
+
+class UNet(nn.Module):
+    def __init__(self, options: dict[str, Any]) -> None:
+        from diffusers import UNet2DConditionModel
+
+        super().__init__()
+        self.network = UNet2DConditionModel.from_config(options)
+
+    def forward(self, latents: Tensor, timesteps: Tensor, text: Tensor, text_mask: Tensor) -> Tensor:
+        return self.network(latents, timesteps, text, encoder_attention_mask=text_mask).sample

@@ -1,0 +1,1 @@
+"""Tags for whole clips, from AudioSet's embeddings or from audio."""

@@ -1,0 +1,61 @@
+"""Tagging the user's own audio, with the detector's network, batches and loss."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+
+from corpus import fit
+from corpus.check import class_problems, inspect_audio
+from corpus.dataset import Dataset, Recording, class_counts
+from corpus.errors import InputError, refuse
+from corpus.progress import notice
+from corpus.reader import read_dataset
+from detect.batches import Batches
+from detect.config import configure
+from detect.features import FrontEnd
+from detect.losses import Loss
+from detect.material import gather
+from detect.models.crnn import CRNN, TaggingCRNN
+from detect.settings import DetectorSettings, TrainSettings
+from detect.tagging.settings import TagSettings
+from detect.tagging.tagger import AudioTagger
+from detect.training import schedule_of
+
+RATE = 32000
+STEPS_A_CLASS = 100
+FEWEST_STEPS, MOST_STEPS = 300, 20_000
+FOR_EMBEDDINGS = {"preset", "width", "layers", "mixup", "frames", "checkpoints"}
+
+
+def read_tagged(path: Path, *, for_training: bool) -> list[Recording]:
+    """Where a set names a test part, that part alone is scored, and no held-out part is trained on."""
+    dataset = read_dataset(path)
+    refuse(dataset.problems)
+    recordings = [recording for recording in dataset.recordings if recording.kind != "caption"]
+    if for_training:
+        chosen = [recording for recording in recordings if recording.split in ("", "train")]
+    else:
+        chosen = [recording for recording in recordings if recording.split == "test"] or recordings
+    if len(chosen) < len(recordings):
+        notice(f"Using the {'training' if for_training else 'test'} part: {len(chosen)} of {len(recordings)} clips")
+    if not class_counts(chosen):
+        raise InputError(f"{path}: has no tags or events{' to train on' if for_training else ''}")
+    dataset = inspect_audio(Dataset(chosen))
+    refuse(dataset.problems + class_problems(chosen))
+    return dataset.recordings
+
+
+def train_on_audio(recordings: Sequence[Recording], settings: TagSettings, seed: int) -> AudioTagger:
+    if unused := sorted(FOR_EMBEDDINGS & settings.model_dump(exclude_defaults=True).keys()):
+        raise InputError(f"{unused[0]}: this setting is for embeddings, and the data is audio; leave it out")
+    classes, given = list(class_counts(recordings)), settings.model_dump(exclude_none=True)
+    steps = min(MOST_STEPS, max(FEWEST_STEPS, STEPS_A_CLASS * len(classes)))
+    train = TrainSettings(**{"steps": steps} | {k: v for k, v in given.items() if k in TrainSettings.model_fields})
+    shape = DetectorSettings(activation=settings.activation, dropout=settings.dropout)
+    config = configure(shape, dict.fromkeys(classes, 1.0), RATE)
+    material = gather(FrontEnd(config.mel), recordings)
+    torch.manual_seed(seed)
+    network = TaggingCRNN(CRNN(config), train.head)
+    fit.fit(network, Loss(Batches(material, config, train)), schedule_of(train), seed=seed, title="Training the tagger")
+    return AudioTagger(network)

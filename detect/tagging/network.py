@@ -1,0 +1,47 @@
+"""The tagger of embeddings: dense layers on each frame, and a pooling head (Kong et al., 2019)."""
+
+from dataclasses import dataclass
+
+from torch import Tensor, nn
+
+from detect.models.backbones import ACTIVATIONS
+from detect.models.heads import Head
+from detect.settings import HeadForm
+from detect.tagging.audioset import WIDTH
+
+
+@dataclass(frozen=True)
+class NetworkConfig:
+    classes: list[str]
+    head: HeadForm
+    activation: str
+    width: int
+    layers: int
+    dropout: float
+
+
+class EmbeddingNetwork(nn.Module):
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__()
+
+        def dense(inputs: int) -> nn.Module:
+            linear = nn.Linear(inputs, config.width, bias=False)
+            nn.init.kaiming_uniform_(linear.weight)
+            activation = ACTIVATIONS[config.activation]()
+            return nn.Sequential(linear, nn.BatchNorm1d(config.width), activation, nn.Dropout(config.dropout))
+
+        widths = [WIDTH] + [config.width] * (config.layers - 1)
+        self.normalise, self.layers = nn.BatchNorm1d(WIDTH), nn.ModuleList(map(dense, widths))
+        self.head = Head(config.head, widths[-1], config.width, len(config.classes))
+        # Feature-level attention has one more layer, after the pooling.
+        self.pooled = dense(config.width) if config.head == "feature" else nn.Identity()
+        self.output = nn.Linear(config.width, len(config.classes))
+        nn.init.zeros_(self.output.bias)
+
+    def forward(self, embeddings: Tensor) -> Tensor:
+        """(batch, frames, WIDTH) as stored, from 0 to 255, to (batch, classes) of probabilities."""
+        earlier = last = self.normalise(embeddings.flatten(0, 1) / 128 - 1)
+        for layer in self.layers:
+            earlier, last = last, layer(last)
+        levels = (level.unflatten(0, embeddings.shape[:2]) for level in (earlier, last))
+        return self.head(*levels, lambda x: self.output(self.pooled(x)))
