@@ -34,8 +34,10 @@ class Window:
 
 
 class Batches:
-    def __init__(self, material: Material, config: ModelConfig, settings: TrainSettings) -> None:
-        self.material, self.config, self.settings = material, config, settings
+    def __init__(
+        self, material: Material, config: ModelConfig, settings: TrainSettings, *, sum_tagged: bool = True
+    ) -> None:
+        self.material, self.config, self.settings, self.sum_tagged = material, config, settings, sum_tagged
         self.number = {label: index for index, label in enumerate(config.classes)}
         self.frames_a_second = config.sample_rate / config.hop
         self.frames, self.size = config.window_frames, settings.batch_size
@@ -147,7 +149,7 @@ class Batches:
     def _summed(self, kind: str, rng: Generator) -> Window:
         """A stored window, half of the time with another laid over it at a like background level."""
         window = self._stored(kind, rng)
-        if self.augment and rng.random() < 0.5:
+        if self.augment and (kind != "weak" or self.sum_tagged) and rng.random() < 0.5:
             other = self._stored(kind, rng)
             floors = [np.quantile(own.features.mean(axis=1), 0.2) for own in (window, other)]
             if min(floors) > 0:

@@ -1,52 +1,64 @@
-"""What the detector is trained on: times where they are known, tags, and a teacher's opinion where there is neither."""
+"""Windows as tensors, and the detector's loss: on times where they are known, and else on a teacher's opinion."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from corpus import fit
 from corpus.units import Samples
 from detect.batches import Batches, Window
-from detect.models.heads import tag_loss
+from detect.settings import TrainSettings
 
-TAG_WEIGHT = 0.5
 TEACHER_RAMP = 0.3  # share of the steps over which the teacher gains its weight
 
 
-class Loss:
-    def __init__(self, batches: Batches) -> None:
-        self.batches, self.settings, self.device = batches, batches.settings, fit.device()
+class Batch(NamedTuple):
+    features: Tensor
+    targets: Tensor
+    known: Tensor
+    tags: Tensor  # of a window with times, the classes that sound in it
+    tags_known: Tensor
+    weak: Tensor  # whether a window has tags alone
 
-    def _stack(self, arrays: Sequence[Samples]) -> Tensor:
-        return torch.from_numpy(np.stack(arrays)).to(self.device)
+    def at(self, frames: int) -> tuple[Tensor, Tensor]:
+        """The targets, and where they count, in a network's output frames."""
+        return self.targets.unflatten(1, (frames, -1)).mean(dim=2), self.known.unflatten(1, (frames, -1)).amin(dim=2)
 
-    def _run(self, model: nn.Module, features: Sequence[Samples]) -> tuple[Tensor, Tensor | None]:
-        """Frame logits, and window probabilities if the model has a head."""
-        outputs = model(self._stack(features))
-        return outputs if isinstance(outputs, tuple) else (outputs, None)
+    def frame_loss(self, logits: Tensor) -> Tensor:
+        return functional.binary_cross_entropy_with_logits(logits, *self.at(logits.shape[1]))
 
-    def of(self, model: nn.Module, windows: list[Window]) -> tuple[Tensor, Tensor]:
-        """The loss on what the windows' labels say, and their logits."""
-        logits, pooled = self._run(model, [window.features for window in windows])
-        targets = self._stack([window.targets for window in windows]).unflatten(1, (logits.shape[1], -1))
-        known = self._stack([window.known for window in windows]).unflatten(1, (logits.shape[1], -1))
-        loss = functional.binary_cross_entropy_with_logits(logits, targets.mean(dim=2), known.amin(dim=2))
-        if pooled is not None:
-            tags = self._stack([w.targets.max(axis=0) if w.tags is None else w.tags for w in windows])
-            sure = self._stack([w.known.min(axis=0) if w.tags is None else np.ones_like(w.tags) for w in windows])
-            loss = loss + TAG_WEIGHT * tag_loss(pooled, tags, sure)
-        return loss, logits
 
-    def __call__(self, step: fit.Step) -> Tensor:
-        windows = self.batches(step.number, step.rng)
-        loss, logits = self.of(step.model, windows)
-        if plain := {index: window.unaltered for index, window in enumerate(windows) if window.unaltered is not None}:
-            # The mean teacher (Tarvainen and Valpola, 2017) has the averaged weights and hears no augmentation.
-            with torch.no_grad():
-                taught = self._run(step.average, list(plain.values()))[0].sigmoid()
-            weight = self.settings.consistency * min(1, step.number / (TEACHER_RAMP * self.settings.steps)) ** 2
-            loss = loss + weight * functional.mse_loss(logits[list(plain)].sigmoid(), taught)
-        return loss
+def _tensor(arrays: Iterable[Samples | bool], device: torch.device) -> Tensor:
+    return torch.from_numpy(np.stack(list(arrays))).to(device)
+
+
+def stacked(windows: list[Window], device: torch.device) -> Batch:
+    rows = [
+        (w.features, w.targets, w.known, w.targets.max(axis=0), w.known.min(axis=0), False)
+        if w.tags is None
+        else (w.features, w.targets, w.known, w.tags, np.ones_like(w.tags), True)
+        for w in windows
+    ]
+    return Batch(*(_tensor(column, device) for column in zip(*rows, strict=True)))
+
+
+def schedule_of(settings: TrainSettings) -> fit.Schedule:
+    return fit.Schedule(**settings.model_dump(include=set(fit.Schedule.__annotations__)))
+
+
+def detector_loss(batches: Batches, device: torch.device, step: fit.Step) -> Tensor:
+    windows, settings = batches(step.number, step.rng), batches.settings
+    batch = stacked(windows, device)
+    logits = step.model(batch.features)
+    loss = batch.frame_loss(logits)
+    if plain := {index: window.unaltered for index, window in enumerate(windows) if window.unaltered is not None}:
+        # The mean teacher (Tarvainen and Valpola, 2017) has the averaged weights and hears no augmentation.
+        with torch.no_grad():
+            taught = step.average(_tensor(plain.values(), device)).sigmoid()
+        weight = settings.consistency * min(1, step.number / (TEACHER_RAMP * settings.steps)) ** 2
+        loss = loss + weight * functional.mse_loss(logits[list(plain)].sigmoid(), taught)
+    return loss

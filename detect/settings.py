@@ -87,7 +87,7 @@ class DetectorSettings(Settings):
 
 
 class TrainSettings(Settings):
-    steps: int = Field(6000, ge=1, description="Training steps, fine-tuning included.")
+    steps: int = Field(5000, ge=1, description="Training steps, fine-tuning included.")
     batch_size: int = Field(16, ge=1, le=4096, description="Windows in a step, in each process.")
     optimiser: Optimiser = Field("soap", description=OPTIMISERS)
     learning_rate: float = Field(0.005, gt=0, le=1, description="Peak learning rate.")

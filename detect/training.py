@@ -6,6 +6,7 @@ from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -21,9 +22,10 @@ from detect.config import ModelConfig, configure, usual_lengths
 from detect.detector import Detector
 from detect.encoder import Encoder
 from detect.features import FrontEnd
-from detect.losses import Loss
+from detect.locating import locate_tags
+from detect.losses import detector_loss, schedule_of
 from detect.material import Material, add_corpus, examples, gather
-from detect.models.crnn import CRNN, TaggingCRNN
+from detect.models.crnn import CRNN
 from detect.settings import DecodeSettings, DetectorSettings, TrainSettings
 from detect.tuning import fit_rules, frame_loss
 
@@ -41,10 +43,6 @@ def _start_from(network: CRNN, folder: Path) -> None:
     network.load_state_dict(weights)
 
 
-def schedule_of(settings: TrainSettings) -> fit.Schedule:
-    return fit.Schedule(**settings.model_dump(include=set(fit.Schedule.__annotations__)))
-
-
 def train_network(
     material: Material,
     config: ModelConfig,
@@ -59,24 +57,29 @@ def train_network(
     Where the corpus has generated audio, the last steps are taken both with and without it, and the ending with the
     lower loss by `validate` is kept.
     """
+    if material.weak:
+        material = locate_tags(
+            material, config, settings, seed=seed, checkpoint=checkpoint and checkpoint.with_stem("tags")
+        )
     torch.manual_seed(seed)
-    network = CRNN(config)
+    untrained = CRNN(config)
     if settings.start_from:
-        _start_from(network, Path(settings.start_from))
-    model = TaggingCRNN(network, settings.head) if material.weak else network
-    train = partial(fit.fit, schedule=schedule_of(settings), seed=seed)
-    loss, title = Loss(Batches(material, config, settings)), "Training the detector"
+        _start_from(untrained, Path(settings.start_from))
+
+    def train(own: Material, title: str, **options: Any) -> tuple[CRNN, list[float]]:
+        network, loss = deepcopy(untrained), partial(detector_loss, Batches(own, config, settings), fit.device())
+        return network, fit.fit(network, loss, schedule_of(settings), seed=seed, title=title, **options)
+
     fork, real_only = round((1 - settings.trial_share) * settings.steps), material.without_generated()
     if not (validate and real_only and 0 < fork < settings.steps):
-        return network, train(model, loss, title=title, checkpoint=checkpoint)
-    endings, untrained = {}, deepcopy(model)
+        return train(material, "Training the detector", checkpoint=checkpoint)
+    endings = {}
     with tempfile.TemporaryDirectory() as scratch:
         trunk = checkpoint or Path(scratch) / "detector.pt"
-        train(model, loss, title=title, checkpoint=trunk, until=fork)
-        for name, own in (("with", loss), ("without", Loss(Batches(real_only, config, settings)))):
-            model, title = deepcopy(untrained), f"Ending {name} generated audio"
-            losses = train(model, own, title=title, checkpoint=trunk.with_stem(name), branch_from=trunk)
-            network = model.crnn if isinstance(model, TaggingCRNN) else model
+        train(material, "Training the detector", checkpoint=trunk, until=fork)
+        for name, own in (("with", material), ("without", real_only)):
+            title = f"Ending {name} generated audio"
+            network, losses = train(own, title, checkpoint=trunk.with_stem(name), branch_from=trunk)
             endings[name] = validate(network), network, losses
     kept = min(endings, key=lambda name: endings[name][0])
     figures = ", ".join(f"{ending[0]:.4f} {name}" for name, ending in endings.items())

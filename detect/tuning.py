@@ -21,7 +21,7 @@ CANDIDATES = [
     *(Rule("median", reach) for reach in (1, 2, 4, 6)),
     *(Rule("boxes", reach, ratio) for reach in (3, 6, 9) for ratio in (3.0, 6.0)),
 ]
-UNFITTED = Rule("median", 4, threshold=0.4)  # where no validation recording has times
+UNFITTED = Rule("median", 4, threshold=0.3)  # where no validation recording has times
 EVENT_WEIGHT = 0.25  # of event F1, beside segment F1 less the error rate, in choosing the smoothing
 NEUTRAL = 0.5  # the threshold that validation data has to argue against
 COMMON_EVENTS, OWN_EVENTS = 150, 30  # so many validation events win half of that argument: overall, and for a class

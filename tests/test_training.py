@@ -118,7 +118,7 @@ def test_tags_alone_teach_when_a_class_sounds(head):
             Example(spill.add([banded([(label, (start, start + 32))], 96)]), Recording("x", "weak", tags=(label,)))
         )
     network, _ = train_network(
-        Material(weak=examples), config_of(window_frames=96), TrainSettings(steps=60, batch_size=6, head=head), seed=0
+        Material(weak=examples), config_of(window_frames=96), TrainSettings(steps=80, batch_size=6, head=head), seed=0
     )
     scores = Detector(network, {}).feature_scores([banded([("b", (32, 64))], 96)])
     assert scores[8:16, 1].max() > 0.5 > scores[:, 0].max()

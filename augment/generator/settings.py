@@ -53,7 +53,7 @@ class GeneratorSettings(Settings):
         None, ge=0, description=f"Training steps of the VAE. Null: {VAE_STEPS}, or 0 with start_from."
     )
     adversarial_weight: float = Field(0.02, ge=0, description="Weight of the VAE's adversarial loss. 0 is off.")
-    steps: int = Field(1500, ge=1, description="Training steps of the denoiser.")
+    steps: int = Field(1000, ge=1, description="Training steps of the denoiser.")
     batch_size: int = Field(16, ge=1, le=4096, description="Clips in a step.")
     pair_share: float = Field(0.1, ge=0, le=1, description="Share of training clips that are pressure-mixed pairs.")
     caption_dropout: float = Field(0.1, ge=0, lt=1, description="Share of clips shown without their caption.")

@@ -9,8 +9,6 @@ from torch.nn import functional
 from detect.config import ModelConfig
 from detect.models.attention import FMAttention, FrequencyPooling, TFAttention
 from detect.models.backbones import ACTIVATIONS, build_backbone, fold_batch_norm
-from detect.models.heads import Head
-from detect.settings import HeadForm
 
 RANGE = 1e-8  # of power, below a window's loudest cell
 FLOOR_FRAMES = 8
@@ -90,8 +88,8 @@ class CRNN(nn.Module):
         fold_batch_norm(copy.backbone)
         return copy
 
-    def levels(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Each frame's features before the recurrent layers, and as the output layer takes them."""
+    def frames(self, features: Tensor) -> Tensor:
+        """Each frame's features before the recurrent layers."""
         config = self.config
         x = normalise(features[..., : config.mel_bands], self.compact)
         if config.tf_attention:
@@ -100,24 +98,13 @@ class CRNN(nn.Module):
         if config.encoder_width:
             embedded = features[..., config.mel_bands :].unflatten(1, (-1, config.pooled)).mean(dim=2)
             x = torch.cat([x, self.fusion(embedded)], dim=2)
-        x = self.fm_attention(x)
+        return self.fm_attention(x)
+
+    def in_context(self, x: Tensor) -> Tensor:
+        """From those, the features that the output layer takes."""
         context = self.recurrent(x)
-        return x, self.dropout(torch.cat([context, x], dim=2) if self.compact else context)
+        return self.dropout(torch.cat([context, x], dim=2) if self.compact else context)
 
     def forward(self, features: Tensor) -> Tensor:
         """(batch, frames, mel bands and then any encoder's features) to (batch, frames / pooled, classes)."""
-        return self.output(self.levels(features)[1])
-
-
-class TaggingCRNN(nn.Module):
-    """A CRNN with a head that pools its frames, through which it learns from tags."""
-
-    def __init__(self, crnn: CRNN, form: HeadForm) -> None:
-        super().__init__()
-        self.crnn = crnn
-        self.head = Head(form, crnn.frame_width, crnn.output.in_features, crnn.output.out_features)
-
-    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Each frame's logits, and each window's probabilities."""
-        earlier, last = self.crnn.levels(features)
-        return self.crnn.output(last), self.head(earlier, last, self.crnn.output)
+        return self.output(self.in_context(self.frames(features)))

@@ -1,4 +1,4 @@
-"""Tagging the user's own audio, with the detector's network, batches and loss."""
+"""Tagging the user's own audio, with the detector's network and batches."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,13 +14,14 @@ from corpus.reader import read_dataset
 from detect.batches import Batches
 from detect.config import configure
 from detect.features import FrontEnd
-from detect.losses import Loss
+from detect.losses import schedule_of, stacked
 from detect.material import gather
-from detect.models.crnn import CRNN, TaggingCRNN
+from detect.models.crnn import CRNN
+from detect.models.heads import tag_loss
 from detect.settings import DetectorSettings, TrainSettings
+from detect.tagging.network import TaggingCRNN
 from detect.tagging.settings import TagSettings
 from detect.tagging.tagger import AudioTagger
-from detect.training import schedule_of
 
 RATE = 32000
 STEPS_A_CLASS = 100
@@ -57,5 +58,12 @@ def train_on_audio(recordings: Sequence[Recording], settings: TagSettings, seed:
     material = gather(FrontEnd(config.mel), recordings)
     torch.manual_seed(seed)
     network = TaggingCRNN(CRNN(config), train.head)
-    fit.fit(network, Loss(Batches(material, config, train)), schedule_of(train), seed=seed, title="Training the tagger")
+    batches, device = Batches(material, config, train), fit.device()
+
+    def loss(step: fit.Step) -> torch.Tensor:
+        batch = stacked(batches(step.number, step.rng), device)
+        logits, pooled = step.model(batch.features)
+        return batch.frame_loss(logits) + tag_loss(pooled, batch.tags, batch.tags_known)
+
+    fit.fit(network, loss, schedule_of(train), seed=seed, title="Training the tagger")
     return AudioTagger(network)

@@ -1,10 +1,11 @@
-"""The tagger of embeddings: dense layers on each frame, and a pooling head (Kong et al., 2019)."""
+"""The taggers' networks."""
 
 from dataclasses import dataclass
 
 from torch import Tensor, nn
 
 from detect.models.backbones import ACTIVATIONS
+from detect.models.crnn import CRNN
 from detect.models.heads import Head
 from detect.settings import HeadForm
 from detect.tagging.audioset import WIDTH
@@ -21,6 +22,8 @@ class NetworkConfig:
 
 
 class EmbeddingNetwork(nn.Module):
+    """Dense layers on each frame, and a pooling head (Kong et al., 2019)."""
+
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
 
@@ -45,3 +48,18 @@ class EmbeddingNetwork(nn.Module):
             earlier, last = last, layer(last)
         levels = (level.unflatten(0, embeddings.shape[:2]) for level in (earlier, last))
         return self.head(*levels, lambda x: self.output(self.pooled(x)))
+
+
+class TaggingCRNN(nn.Module):
+    """The detector's network, with a head that pools its frames."""
+
+    def __init__(self, crnn: CRNN, form: HeadForm) -> None:
+        super().__init__()
+        self.crnn = crnn
+        self.head = Head(form, crnn.frame_width, crnn.output.in_features, crnn.output.out_features)
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Each frame's logits, and each window's probabilities."""
+        earlier = self.crnn.frames(features)
+        last = self.crnn.in_context(earlier)
+        return self.crnn.output(last), self.head(earlier, last, self.crnn.output)

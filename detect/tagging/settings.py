@@ -10,14 +10,14 @@ from detect.settings import HEADS, Activation, HeadForm
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {
         "head": "feature",
-        "width": 512,
-        "layers": 2,
+        "width": 768,
+        "layers": 1,
         "dropout": 0.3,
         "batch_size": 256,
-        "optimiser": "muon",
-        "learning_rate": 0.004,
-        "mixup": 0.5,
-        "frames": 3,
+        "optimiser": "adam",
+        "learning_rate": 0.003,
+        "mixup": 0.2,
+        "frames": 2,
         "checkpoints": 1,
     },
     "paper": {

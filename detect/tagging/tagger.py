@@ -17,8 +17,8 @@ from corpus.units import Samples
 from corpus.weights import CONFIG, best_device, load_weights, save_model
 from detect.config import TAGGED_SECONDS, ModelConfig
 from detect.features import rechunk
-from detect.models.crnn import CRNN, TaggingCRNN
-from detect.tagging.network import EmbeddingNetwork, NetworkConfig
+from detect.models.crnn import CRNN
+from detect.tagging.network import EmbeddingNetwork, NetworkConfig, TaggingCRNN
 from detect.windows import GRAIN
 
 KIND = "tagger"

@@ -14,9 +14,9 @@ from detect.tagging.network import EmbeddingNetwork, NetworkConfig
 from detect.tagging.settings import PRESETS, TagSettings
 from detect.tagging.tagger import EmbeddingTagger
 
-EPOCHS = 12
+EPOCHS = 14
 FEWEST_STEPS, MOST_STEPS = 200, 50_000
-WEIGHT_DECAY = 0.3
+WEIGHT_DECAY = 0.1
 
 
 class BalancedBatches:

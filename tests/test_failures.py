@@ -1,0 +1,47 @@
+"""A full disk, a read-only folder and Ctrl-C each give a message, and lose nothing."""
+
+import errno
+import resource
+import signal
+import subprocess
+import time
+
+import pytest
+from builders import ENVIRONMENT, contents, run
+
+import diffcrnn
+from pipelines.cli_failures import failures_as_messages
+
+SMALL = ("--set", "sample_rate=8000", "--workers", "2", "--count", "60", "--set", "mix.scene_seconds=60")
+
+
+def test_a_full_disk_and_then_ctrl_c_lose_nothing(clips, tmp_path):
+    command = ["diffcrnn", "mix", clips, tmp_path / "out", *SMALL]
+    options = {"env": ENVIRONMENT, "stderr": subprocess.PIPE, "text": True}
+
+    def little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2_300_000, 2_300_000))
+
+    full = subprocess.run([*command, "--set", "mix.scene_seconds=200"], preexec_fn=little_room, **options)
+    assert (full.returncode, "free some space" in full.stderr, "Traceback" in full.stderr) == (2, True, False)
+    command[3] = tmp_path / "stopped"
+    with subprocess.Popen(command, **options) as process:
+        while not list(tmp_path.glob("stopped/audio/*")):
+            assert process.poll() is None
+            time.sleep(0.005)
+        process.send_signal(signal.SIGINT)
+        message = process.communicate()[1]
+    assert (process.returncode, "Interrupted" in message, "Traceback" in message) == (130, True, False)
+    run(*command)
+    run(*command[:3], tmp_path / "whole", *command[4:])
+    assert contents(tmp_path / "stopped") == contents(tmp_path / "whole")
+    assert diffcrnn.verify(tmp_path / "stopped") == []
+
+
+@pytest.mark.parametrize(("number", "remedy"), [(errno.EROFS, "another folder"), (errno.ENOSPC, "free some space")])
+def test_the_systems_refusals_get_a_remedy(number, remedy, capsys):
+    with pytest.raises(SystemExit, match="2"), failures_as_messages():
+        raise OSError(number, "Refused", "some/file")
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith("error: some/file: Refused; ")
+    assert remedy in line
