@@ -19,9 +19,6 @@ Envelope = NDArray[np.float64]
 
 STEPS_A_SECOND = 200
 FLOOR = 1e-20
-# The pressure measure sums an unnormalised FFT of 2048 Hann-windowed samples at 16 kHz. This is what that adds to a
-# level in dB of mean square, and it is kept at every rate so that levels can be compared between rates.
-PRESSURE_OFFSET: Decibels = float(10 * np.log10(0.375 * 2048**2 / 2))
 PRESSURE_FRAME_SECONDS = 0.128
 
 
@@ -96,11 +93,6 @@ def envelope_level(power: Envelope, measure: Measure) -> Decibels:
 
 def level(samples: Samples, rate: int, measure: Measure) -> Decibels:
     return envelope_level(envelope(samples, rate, measure), measure)
-
-
-def pressure_level(samples: Samples, rate: int) -> Decibels:
-    """The R of eq. 3.5 on its published scale: the A-weighted energy of the loudest frame."""
-    return level(samples, rate, "pressure") + PRESSURE_OFFSET
 
 
 def pressure_share(first: Decibels, second: Decibels) -> float:

@@ -36,6 +36,11 @@ class Published:
     name: str
     setting: str  # that named it, for messages
 
+    def __post_init__(self) -> None:
+        path = Path(self.name)
+        if not path.is_dir() and (len(path.parts) != 2 or path.parent.is_dir()):  # a mistyped path stays off the hub
+            raise InputError(f"{self.setting}: {self.name} is no folder, and no Hugging Face name such as owner/model")
+
     def find(self, file: str) -> Path | None:
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
         from huggingface_hub.errors import RemoteEntryNotFoundError

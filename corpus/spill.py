@@ -41,7 +41,7 @@ class Spill:
     def __init__(self, width: int, dtype: DTypeLike = np.float32) -> None:
         self._file, self.width, self.dtype = tempfile.TemporaryFile(), width, np.dtype(dtype)  # noqa: SIM115
 
-    def add(self, blocks: Iterable[Samples]) -> Frames:
+    def add(self, blocks: Iterable[np.ndarray]) -> Frames:
         position = self._file.seek(0, 2)
         size = sum(self._file.write(np.ascontiguousarray(block, self.dtype).data) for block in blocks)
         return Frames(self._file, position, size // (self.dtype.itemsize * self.width), self.width, self.dtype)

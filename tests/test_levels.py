@@ -17,7 +17,8 @@ from augment.profile import fit_gap
 def test_pressure_matches_the_published_measure(hz, expected):
     samples = tone(hz, 10)
     effects.fade(samples, RATE)  # the published measure never sees the click at a tone's edge
-    assert levels.pressure_level(samples, RATE) == pytest.approx(expected, abs=0.25)
+    offset = 10 * np.log10(0.375 * 2048**2 / 2)  # it sums an unnormalised FFT of 2048 Hann-windowed samples
+    assert levels.level(samples, RATE, "pressure") + offset == pytest.approx(expected, abs=0.25)
 
 
 @pytest.mark.parametrize("rate", [8000, 16000, 44100])

@@ -182,7 +182,9 @@ def test_a_short_generated_sound_in_a_long_clip_is_labelled_by_its_activity(mix,
 @pytest.mark.parametrize(("mixing", "even"), [("pressure", True), ("random", False)])
 def test_pairs(mix, clips, mixing, even):
     made = mix(clips, 20, pair_share=1, pair_mixing=mixing, stems="trimmed")
-    differences = [np.diff([levels.pressure_level(stem, RATE) for stem in made.stems(item)])[0] for item in made.items]
+    differences = [
+        np.diff([levels.level(stem, RATE, "pressure") for stem in made.stems(item)])[0] for item in made.items
+    ]
     assert (np.abs(differences).max() < 0.2) == even
     assert {item["caption"] for item in made.items} == {
         f"The sound of {a} and the sound of {b}" for a, b in (("low", "high"), ("high", "low"))

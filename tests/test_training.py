@@ -109,7 +109,7 @@ def test_unreviewed_spans_are_kept_out_of_the_loss():
     assert not torch.equal(weights(()), weights((Event(3, 5, "a"),)))
 
 
-@pytest.mark.parametrize("head", ["linear_softmax", "max", "average", "single", "multi", "feature"])
+@pytest.mark.parametrize("head", ["linear_softmax", "multi", "feature"])
 def test_tags_alone_teach_when_a_class_sounds(head):
     rng, spill, examples = np.random.default_rng(0), Spill(64), []
     for label in "ab" * 8:

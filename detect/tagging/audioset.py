@@ -31,7 +31,7 @@ BLOCK = 4096  # clips
 class Block(NamedTuple):
     names: list[str]
     embeddings: NDArray[np.uint8]  # (clips, FRAMES, WIDTH)
-    labels: list[Sequence[int]]
+    labels: list[list[int]]
     classes: int = CLASSES
 
 
@@ -76,7 +76,7 @@ def _records(data: bytes, where: object) -> Iterator[Block]:
     except (DecodeError, struct.error, IndexError, ValueError, OverflowError) as error:
         raise InputError(f"{where}: damaged, or not AudioSet's embeddings ({error}); download it again") from None
     if names:
-        yield Block(names, np.frombuffer(frames, np.uint8).reshape(-1, FRAMES, WIDTH), list(labels))
+        yield Block(names, np.frombuffer(frames, np.uint8).reshape(-1, FRAMES, WIDTH), labels)
 
 
 def _archive(path: Path, parts: Sequence[str]) -> Iterator[Block]:
