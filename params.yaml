@@ -37,9 +37,9 @@ generator:
   width: 96                            # Channels inside the denoiser.
   layers: 3                            # Blocks of the denoiser; in the U-Net, at each level.
   learning_rate: null                  # Peak learning rate.
-  vae_steps: 200                       # Training steps of the VAE. Null: 700, or 0 with start_from.
+  vae_steps: 150                       # Training steps of the VAE. Null: 700, or 0 with start_from.
   adversarial_weight: 0.02             # Weight of the VAE's adversarial loss. 0 is off.
-  steps: 300                           # Training steps of the denoiser.
+  steps: 200                           # Training steps of the denoiser.
   batch_size: 16                       # Clips in a step.
   pair_share: 0.1                      # Share of training clips that are pressure-mixed pairs.
   caption_dropout: 0.1                 # Share of clips shown without their caption.
@@ -48,7 +48,7 @@ generator:
   descriptions: {}                     # By class: a list of further captions and prompts.
 
 generate:
-  clips_per_class: 32                  # Clips generated for each class.
+  clips_per_class: 16                  # Clips generated for each class.
   steps: null                          # Denoising steps. Null: what suits the model.
   guidance: null                       # Guidance scale, the v of eq. 3.7. 1 is unguided. Null: what suits the model.
   vocoder_iterations: 16               # Iterations of Griffin-Lim.
@@ -62,7 +62,7 @@ generate:
 mix:
   count: 200                           # Items in the corpus. At 0 there is none.
   scene_seconds: 10.0                  # Length of every item.
-  generated_share: 0.15                # Share of events taken from generated audio. At 0 no generator is trained.
+  generated_share: 0.1                 # Share of events taken from generated audio. At 0 no generator is trained.
   pair_share: 0.1                      # Share of items that are pairs of events, not scenes.
   pair_mixing: "pressure"              # Weights of a pair: pressure (eq. 3.5), or random as a control.
   level: "pressure"                    # How levels are measured: pressure or lufs.
@@ -92,7 +92,7 @@ mix:
 detector:
   preset: "default"                    # default, paper (Table 4.1) or dcase. It fills each setting below that is null.
   backbone: null                       # compact, paper, dcase, alexnet, vgg4 or net4.
-  width_factor: null                   # Factor on the backbone's channels. Null: 0.7 for compact, else 1.
+  width_factor: 0.7                    # Factor on the backbone's channels.
   pooling: null                        # Over frequency, after the backbone: flatten, max, average or tfga.
   tf_attention: null                   # Time and frequency attention on the input.
   fm_attention: null                   # gate, softmax or none.

@@ -62,8 +62,9 @@ class Batches:
         self.columns = {id(e): self._columns(e) for e in material.mixed + material.real}
         self.rejected = [(example, event) for example in material.real for event in example.recording.rejected]
         # As many events touch a window as would in the corpus's own scenes.
-        touching = sum(len(stem.features) + self.frames for stem in material.stems)
-        self.density = touching / max(1, sum(len(e.features) for e in material.mixed))
+        corpus = material.whole or material
+        touching = sum(len(stem.features) + self.frames for stem in corpus.stems)
+        self.density = touching / max(1, sum(len(e.features) for e in corpus.mixed))
 
     def _columns(self, example: Example) -> np.ndarray:
         rows = [(e.onset, e.offset, self.number[e.label]) for e in example.recording.events]

@@ -76,7 +76,6 @@ def configure(settings: DetectorSettings, lengths: dict[str, Seconds], rate: int
         | PRESETS[settings.preset]
         | settings.model_dump(exclude_none=True, exclude={"preset", "encoder"})
     )
-    values.setdefault("width_factor", 0.7 if values["backbone"] == "compact" else 1.0)
     frame = values.pop("frame_seconds", None) or resolution_for(min(lengths.values()))
     return ModelConfig(
         list(lengths), hop=to_samples(frame / time_pooling(values["backbone"]), values["sample_rate"]), **values

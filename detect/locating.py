@@ -18,11 +18,11 @@ from corpus.units import Samples
 from detect.batches import Batches, Window
 from detect.config import ModelConfig
 from detect.decoding import Rule, smooth
-from detect.losses import schedule_of, stacked
+from detect.losses import stacked
 from detect.material import Example, Material
 from detect.models.crnn import CRNN
 from detect.models.heads import EPSILON, Head, tag_loss
-from detect.settings import HeadForm, TrainSettings
+from detect.settings import QUICK_TRAINING, QUICK_WIDTH, HeadForm, TrainSettings
 from detect.windows import frame_scores
 
 PASSES = 30  # over the tagged recordings; with many more, they are learnt by heart
@@ -96,11 +96,11 @@ def locate_tags(
     drawn = [np.mean([np.isin(config.classes, e.recording.tags) for e in pool], axis=0) for pool in batches.tagged]
     chance = torch.tensor(np.mean(drawn, axis=0).clip(0.01, 0.9), dtype=torch.float32, device=fit.device())
     torch.manual_seed(seed)
-    locator = Locator(config, settings.head)
+    locator = Locator(replace(config, width_factor=QUICK_WIDTH * config.width_factor), settings.head)
     fit.fit(
         locator,
         lambda step: _loss(step.model, batches(step.number, step.rng), chance),
-        replace(schedule_of(settings), steps=steps),
+        fit.Schedule(steps, **QUICK_TRAINING),
         seed=seed,
         title="Learning where tags sound",
         checkpoint=checkpoint,

@@ -37,12 +37,15 @@ class Material:
     stems: list[Stem] = field(default_factory=list)
     backgrounds: list[Frames] = field(default_factory=list)
     unlabelled: list[Example] = field(default_factory=list)
+    whole: "Material | None" = None  # what this is a part of
 
     def without_generated(self) -> "Material | None":
         """None if that changes nothing, or leaves too little to train on."""
         stems, mixed = [s for s in self.stems if not s.generated], [e for e in self.mixed if not e.generated]
         changed = len(mixed) < len(self.mixed) and any(example.recording.events for example in mixed)
-        return replace(self, stems=stems, mixed=mixed) if changed or 0 < len(stems) < len(self.stems) else None
+        if 0 < len(stems) < len(self.stems) or changed:
+            return replace(self, stems=stems, mixed=mixed or self.mixed, whole=self)
+        return None
 
 
 def _stem_features(front_end: FrontEnd, file: AudioFile, stem: card.StemRow) -> list[Samples]:

@@ -52,6 +52,10 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
 }
 
+# A narrower network under SOAP learns more in a minute or two than the default does, and less in the long run.
+QUICK_WIDTH = 0.7
+QUICK_TRAINING: dict[str, Any] = {"optimiser": "soap", "learning_rate": 0.005, "weight_decay": 0.1}
+
 
 class DetectorSettings(Settings):
     preset: Preset = Field(
@@ -60,9 +64,7 @@ class DetectorSettings(Settings):
     backbone: Literal["compact", "paper", "dcase", "alexnet", "vgg4", "net4"] | None = Field(
         None, description="`compact`, `paper`, `dcase`, `alexnet`, `vgg4` or `net4`."
     )
-    width_factor: float | None = Field(
-        None, gt=0, le=8, description="Factor on the backbone's channels. Null: 0.7 for `compact`, else 1."
-    )
+    width_factor: float = Field(1.0, gt=0, le=8, description="Factor on the backbone's channels.")
     pooling: Literal["flatten", "max", "average", "tfga"] | None = Field(
         None, description="Over frequency, after the backbone: `flatten`, `max`, `average` or `tfga`."
     )
@@ -87,13 +89,13 @@ class DetectorSettings(Settings):
 
 
 class TrainSettings(Settings):
-    steps: int = Field(5000, ge=1, description="Training steps, fine-tuning included.")
+    steps: int = Field(6000, ge=1, description="Training steps, fine-tuning included.")
     batch_size: int = Field(16, ge=1, le=4096, description="Windows in a step, in each process.")
-    optimiser: Optimiser = Field("soap", description=OPTIMISERS)
-    learning_rate: float = Field(0.005, gt=0, le=1, description="Peak learning rate.")
+    optimiser: Optimiser = Field("muon", description=OPTIMISERS)
+    learning_rate: float = Field(0.003, gt=0, le=1, description="Peak learning rate.")
     ramp_up: float = Field(0.04, ge=0, le=1, description="Share of the steps over which the rate rises.")
     ramp_down: float = Field(0.5, ge=0, le=1, description="Share of the steps over which it falls.")
-    weight_decay: float = Field(0.1, ge=0, description="Decoupled weight decay.")
+    weight_decay: float = Field(0.05, ge=0, description="Decoupled weight decay.")
     remix_share: float = Field(0.9, ge=0, le=1, description="Share of corpus windows summed afresh from stems.")
     augment: bool = Field(True, description="Random equalisation, frequency shift and stretch of the features.")
     finetune: bool = Field(True, description="Whether real recordings, where there are any, join the later steps.")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from corpus.errors import InputError
+from detect.settings import QUICK_TRAINING, QUICK_WIDTH
 from pipelines import graph, locations
 from pipelines.params import Params
 from pipelines.params_file import PARAMS, render_params, validate, with_overrides
@@ -22,11 +23,13 @@ DEMO = {
     "generator.width": 96,
     "generator.layers": 3,
     "generator.vae_width": 96,
-    "generator.vae_steps": 200,
-    "generator.steps": 300,
-    "generate.clips_per_class": 32,
+    "generator.vae_steps": 150,
+    "generator.steps": 200,
+    "generate.clips_per_class": 16,
     "mix.count": 200,
+    "detector.width_factor": QUICK_WIDTH,
     "train.steps": 400,
+    **{f"train.{key}": value for key, value in QUICK_TRAINING.items()},
 }
 WORKFLOW = Path(".github/workflows/gate.yml")
 IGNORED = ("/.cache/", "/data/", "/dvc_plots/", "/report.html")

@@ -181,6 +181,14 @@ def test_validation_decides_whether_generated_audio_stays_to_the_end(honest, cap
     assert f"Kept the ending {'with' if honest else 'without'} generated" in capsys.readouterr().err
 
 
+def test_leaving_generated_audio_out_keeps_the_scenes_as_busy():
+    frames = Spill(64).add([banded([])])
+    items = [Example(frames, Recording("a", "strong"), generated) for generated in (False, True, True)]
+    material = Material(items, stems=[Stem("a", frames, n == 0) for n in range(9)], backgrounds=[frames])
+    whole, part = (Batches(own, config_of(), TrainSettings()) for own in (material, material.without_generated()))
+    assert (len(part.material.stems), len(part.material.mixed), part.density) == (8, 1, whole.density)
+
+
 def test_the_teacher_makes_the_network_steadier_on_unlabelled_audio():
     spill, config, rng = Spill(64), config_of(window_frames=32), np.random.default_rng(0)
     labelled = Example(spill.add([banded([("a", (50, 150))])]), Recording("a", "strong", events=(Event(1, 3, "a"),)))

@@ -49,7 +49,7 @@ class MixSettings(Settings):
     count: int = Field(600, ge=0, le=MAX_ITEMS, description="Items in the corpus. At 0 there is none.")
     scene_seconds: float = Field(10.0, ge=0.05, le=MAX_SCENE_SECONDS, description="Length of every item.")
     generated_share: float = Field(
-        0.15, ge=0, le=1, description="Share of events taken from generated audio. At 0 no generator is trained."
+        0.1, ge=0, le=1, description="Share of events taken from generated audio. At 0 no generator is trained."
     )
     pair_share: float = Field(0.1, ge=0, le=1, description="Share of items that are pairs of events, not scenes.")
     pair_mixing: Literal["pressure", "random"] = Field(

@@ -18,7 +18,7 @@ from detect.losses import schedule_of, stacked
 from detect.material import gather
 from detect.models.crnn import CRNN
 from detect.models.heads import tag_loss
-from detect.settings import DetectorSettings, TrainSettings
+from detect.settings import QUICK_TRAINING, QUICK_WIDTH, DetectorSettings, TrainSettings
 from detect.tagging.network import TaggingCRNN
 from detect.tagging.settings import TagSettings
 from detect.tagging.tagger import AudioTagger
@@ -52,8 +52,10 @@ def train_on_audio(recordings: Sequence[Recording], settings: TagSettings, seed:
         raise InputError(f"{unused[0]}: this setting is for embeddings, and the data is audio; leave it out")
     classes, given = list(class_counts(recordings)), settings.model_dump(exclude_none=True)
     steps = min(MOST_STEPS, max(FEWEST_STEPS, STEPS_A_CLASS * len(classes)))
-    train = TrainSettings(**{"steps": steps} | {k: v for k, v in given.items() if k in TrainSettings.model_fields})
-    shape = DetectorSettings(activation=settings.activation, dropout=settings.dropout)
+    train = TrainSettings(
+        **QUICK_TRAINING | {"steps": steps} | {k: v for k, v in given.items() if k in TrainSettings.model_fields}
+    )
+    shape = DetectorSettings(activation=settings.activation, dropout=settings.dropout, width_factor=QUICK_WIDTH)
     config = configure(shape, dict.fromkeys(classes, 1.0), RATE)
     material = gather(FrontEnd(config.mel), recordings)
     torch.manual_seed(seed)
