@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import scipy.fft
@@ -27,6 +27,7 @@ class Mel:
     like: "Mel | None" = None  # a transform at a lower rate, whose results this one gives
 
     @staticmethod
+    @cache
     def usual(rate: int, bands: int) -> "Mel":
         """Frames of about 32 ms that overlap by half."""
         size = 2 ** round(np.log2(0.032 * rate))

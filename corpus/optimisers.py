@@ -9,7 +9,8 @@ from torch import Tensor, nn
 
 from corpus.settings import Optimiser
 
-SMALLEST_MATRIX = 500  # weights; smaller ones, and output layers, are left to Adam
+# Matrices with fewer weights, and output layers, are left to Adam.
+SMALLEST_MATRIX = {"soap": 500, "muon": 2000, "adam": float("inf")}
 
 
 class _ForMatrices(torch.optim.Optimizer, ABC):
@@ -81,6 +82,6 @@ def optimisers_for(model: nn.Module, name: Optimiser, weight_decay: float) -> li
     others: list[Tensor] = []
     for key, weight in model.named_parameters():
         hidden = weight.ndim > 1 and min(weight.shape[:2]) > 1 and "output" not in key
-        (matrices if hidden and weight.numel() > SMALLEST_MATRIX and name != "adam" else others).append(weight)
+        (matrices if hidden and weight.numel() > SMALLEST_MATRIX[name] else others).append(weight)
     adam = torch.optim.AdamW(others, weight_decay=weight_decay, fused=True)
     return [adam, (Soap if name == "soap" else Muon)(matrices, weight_decay)]

@@ -53,7 +53,8 @@ def embedding_files(path: Path) -> list[Path]:
         raise InputError(f"{path}: no such file or folder")
     files = visible_files(path) if path.is_dir() else [path]
     archives = [f for f in files if f == path or f.name.lower().startswith("features")]  # not a corpus's shards
-    forms = ((ARCHIVES, archives), (TABLES, files), (RECORDS, files))
+    tables = [f for f in files if f == path or f.stem in TRAINING + EVALUATION]
+    forms = ((ARCHIVES, archives), (TABLES, tables), (RECORDS, files))
     return next(filter(None, ([f for f in own if f.name.lower().endswith(ends)] for ends, own in forms)), [])
 
 

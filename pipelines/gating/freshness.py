@@ -38,7 +38,9 @@ def refuse_stale(params: Params) -> None:
                 raise _stale("the data settings have changed")
         elif used.get(stage.stamp.as_posix()) != _md5(stamps.to_text(stamp).encode()):
             raise _stale(f"the settings, data, code or libraries of the {name} stage have changed")
-        if changed := [path for path in map(Path.as_posix, stage.deps) if used.get(path) != made.get(path)]:
+        if changed := [
+            path for path in map(Path.as_posix, stage.deps) if path in used and used[path] != made.get(path)
+        ]:
             raise _stale(f"{changed[0]} has changed since the {name} stage ran")
     if made.get(TEST_METRICS.as_posix()) != _md5(TEST_METRICS.read_bytes()):
         raise _stale("it is not the file that the last run wrote")
