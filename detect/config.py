@@ -51,6 +51,11 @@ class ModelConfig:
         """The length of an output frame."""
         return self.pooled * self.hop / self.sample_rate
 
+    @property
+    def inference_frames(self) -> int:
+        """Longer than a training window, so that less is spent on overlaps."""
+        return self.window_frames * 8 // 3
+
     @cached_property
     def mel(self) -> Mel:
         size = max(2 * self.hop, to_samples(SHORTEST_FFT, self.sample_rate))

@@ -59,7 +59,7 @@ class Detector:
         return logits.sigmoid().cpu().numpy() * sounding  # digital silence holds nothing
 
     def feature_scores(self, features: Iterable[Samples]) -> Samples:
-        return frame_scores(features, self._run, self.config.window_frames, self.config.pooled)
+        return frame_scores(features, self._run, self.config.inference_frames, self.config.pooled)
 
     def scores(self, sound: AudioFile | str | np.ndarray, rate: int | None = None) -> tuple[Samples, Seconds]:
         """(frames, classes) of probabilities, and the sound's duration. An array is mono, and needs its `rate`."""

@@ -38,7 +38,7 @@ class _Graph(nn.Module):
         return nn.functional.conv1d(padded, self.fourier, stride=mel.hop)[0].square().transpose(0, 1) @ self.filters
 
     def _scores(self, power: Tensor, frames: Tensor) -> Tensor:
-        (size, margin), pooled = layout(self.config.window_frames), self.config.pooled
+        (size, margin), pooled = layout(self.config.inference_frames), self.config.pooled
         stride, padded = size - 2 * margin, (frames + GRAIN - 1) // GRAIN * GRAIN
         width = padded.clamp(max=size)
         count = (padded - width + stride - 1) // stride + 1
@@ -80,7 +80,7 @@ def export(model: Path | str, out: Path | str) -> None:
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
             _Graph(detector).eval(),
-            (torch.linspace(-1, 1, 3 * config.window_frames * config.hop),),
+            (torch.linspace(-1, 1, 3 * config.inference_frames * config.hop),),
             buffer,  # type: ignore[arg-type]
             input_names=["waveform"],
             output_names=["events", "scores"],

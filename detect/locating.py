@@ -71,7 +71,7 @@ def _located(locator: Locator, example: Example, config: ModelConfig) -> Example
         return locator(torch.from_numpy(windows).to(locator.output.weight.device))[0].cpu().numpy()
 
     recording, frame = example.recording, config.frame_seconds
-    scores = frame_scores(example.features.blocks(), run, config.window_frames, config.pooled)
+    scores = frame_scores(example.features.blocks(), run, config.inference_frames, config.pooled)
     tagged = np.isin(config.classes, recording.tags)
     scores = scores * tagged / (1 - scores @ ~tagged + EPSILON)[:, None]  # given that the other classes are absent
     smoothed = smooth(scores.astype(np.float32), dict.fromkeys(config.classes, Rule("median", REACH)))

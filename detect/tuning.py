@@ -25,7 +25,6 @@ UNFITTED = Rule("median", 4, threshold=0.3)  # where no validation recording has
 EVENT_WEIGHT = 0.25  # of event F1, beside segment F1 less the error rate, in choosing the smoothing
 NEUTRAL = 0.5  # the threshold that validation data has to argue against
 COMMON_EVENTS, OWN_EVENTS = 150, 30  # so many validation events win half of that argument: overall, and for a class
-WORTHWHILE = 0.45  # the precision at which further detections stop paying: about F1 / 2 for F1, and 0.5 for errors
 OWN_WEIGHT = 1 / 3  # a few validation sources say little of a class, so its threshold stays near the common one
 
 
@@ -47,7 +46,7 @@ def _merit(segments: Counts) -> float:
 
 
 def _thresholds(sweep: Sweep, classes: list[str], common: float, settings: DecodeSettings) -> list[float]:
-    (hits, _, found), fine = sweep.by_class(FINE), np.array(FINE)
+    (hits, expected, found), fine = sweep.by_class(FINE), np.array(FINE)
     if settings.precision is not None:
         met = hits >= settings.precision * found
     elif settings.false_alarms_an_hour is not None:
@@ -60,9 +59,9 @@ def _thresholds(sweep: Sweep, classes: list[str], common: float, settings: Decod
     else:
         events = np.bincount(sweep.reference.label, minlength=len(classes))
         common = NEUTRAL + (common - NEUTRAL) * events.sum() / (events.sum() + COMMON_EVENTS)
-        gains = hits - WORTHWHILE * found - 1e-3 * abs(fine - common)[:, None]
+        f1 = 2 * hits / np.maximum(1, expected + found) - 1e-3 * abs(fine - common)[:, None]
         weights = OWN_WEIGHT * events / (events + OWN_EVENTS)
-        return (common + weights * (fine[gains.argmax(axis=0)] - common)).round(4).tolist()
+        return (common + weights * (fine[f1.argmax(axis=0)] - common)).round(4).tolist()
     chosen = met.argmax(axis=0)
     if mute := [label for index, label in enumerate(classes) if not hits[chosen[index], index]]:
         notice(f"These classes meet the aim on validation data only by finding nothing: {', '.join(mute)}")

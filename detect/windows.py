@@ -8,7 +8,7 @@ from corpus.errors import InputError
 from corpus.units import Samples
 
 GRAIN = 8  # every window is a multiple of this many input frames
-BATCH = 24
+BATCH = 8
 
 
 def layout(window: int) -> tuple[int, int]:
