@@ -8,7 +8,7 @@ from corpus.errors import InputError
 from corpus.units import Samples
 
 GRAIN = 8  # every window is a multiple of this many input frames
-BATCH = 8
+BATCH = 32
 
 
 def layout(window: int) -> tuple[int, int]:

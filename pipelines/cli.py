@@ -213,7 +213,7 @@ def stage(name: str) -> None:
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's products are small here, and its idle threads spin
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    gc.set_threshold(200_000)  # imports and large tables make many objects and next to no cycles
+    gc.set_threshold(1_000_000)  # imports and large tables make many objects and next to no cycles
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         with failures_as_messages():
