@@ -56,18 +56,16 @@ def write_data(folder: Path, classes: int, minutes: int) -> None:
             add([("long.wav", 10 * number, 10 * number + len(event) / 44100, f"class{number % classes}")])
 
 
-def feature(title: str, command: str, call: Callable[[], object] | None = None) -> None:
-    cost, python = timed(*command.split()), ""
-    if call:
-        started = time.perf_counter()
-        call()
-        python = f"; Python {time.perf_counter() - started:.1f} s"
-    print(f"{title}: {cost.wall:.2f} s, {cost.peak_mb:.0f} MB{python}", flush=True)
-
-
 def measure(classes: int) -> None:
     model, generator = graph.DETECTOR, graph.GENERATOR
     write_data(Path("in"), classes, 60 * classes // 100)
+    calls: dict[str, Callable[[], object]] = {}
+
+    def feature(title: str, command: str, call: Callable[[], object] | None = None) -> None:
+        cost = timed(*command.split())
+        print(f"{title}: {cost.wall:.2f} s, {cost.peak_mb:.0f} MB", flush=True)
+        calls.update({title: call} if call else {})
+
     feature("--help", "diffcrnn --help")
     feature("check", "diffcrnn check in/clips", lambda: diffcrnn.check("in/clips"))
     options = " ".join(f"--set {key}={value}" for key, value in SETTINGS.items())
@@ -97,18 +95,21 @@ def measure(classes: int) -> None:
         lambda: diffcrnn.train_tagger("in/clips", "f", settings={"steps": 20}),
     )
     feature("tag predict", "diffcrnn tag predict e in/long", lambda: list(diffcrnn.predict_tags("e", "in/long")))
+    # Last, since a child process inherits the peak memory of a parent that has loaded torch.
+    for name in diffcrnn.__all__:  # these figures are for a program that is already running
+        getattr(diffcrnn, name)
+    for title, call in calls.items():
+        started = time.perf_counter()
+        call()
+        print(f"{title}, from Python: {time.perf_counter() - started:.2f} s", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--classes", type=int, nargs="+", default=[10, 100])
-    options = parser.parse_args()
-    for name in diffcrnn.__all__:  # Python's figures are those of a program that is already running
-        getattr(diffcrnn, name)
-    for classes in options.classes:
-        print(f"{classes} classes, {classes * CLIPS_A_CLASS} clips, a recording of {60 * classes // 100} minutes")
-        with tempfile.TemporaryDirectory() as work, contextlib.chdir(work):
-            measure(classes)
+    parser.add_argument("--classes", type=int, default=10, help="of 24 clips each; with 100, the recording is an hour")
+    classes = parser.parse_args().classes
+    with tempfile.TemporaryDirectory() as work, contextlib.chdir(work):
+        measure(classes)
 
 
 if __name__ == "__main__":

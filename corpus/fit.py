@@ -71,7 +71,7 @@ class _Run:
         self.best: tuple[float, dict[str, Tensor]] | None = None
 
     def load(self, path: Path) -> None:
-        saved = torch.load(path, device(), weights_only=True)
+        saved = torch.load(path, "cpu", weights_only=True)
         self.losses, self.best = saved["losses"], saved["best"]
         for part, state in zip(self.parts, saved["states"], strict=True):
             part.load_state_dict(state)

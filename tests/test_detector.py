@@ -95,7 +95,7 @@ def test_memory_is_flat_in_the_length_of_the_audio(detector, tmp_path):
         tracemalloc.stop()
         return used
 
-    assert peak(12) < 1.3 * peak(2)
+    assert peak(20) < 1.3 * peak(5)  # both fill a batch of windows
 
 
 @given(st.integers(1, 700), st.integers(1, 9), st.sampled_from([32, 64, 200]))

@@ -246,14 +246,17 @@ def test_a_pretrained_encoder_is_fused_in_and_travels_with_the_model(tmp_path):
 
 
 SCRIPT = """
-import os, sys, torch
+import copy, os, sys, torch
+from pathlib import Path
 from corpus import fit
 torch.manual_seed(0)
 model, seen = torch.nn.Linear(64, 64), []
 def loss(step):
     seen.append(step.rng.random())
     return (step.model(torch.randn(4, 64)) - seen[-1]).square().mean()
-fit.fit(model, loss, fit.Schedule(5, 0.01), seed=0, title="")
+options = {"seed": 0, "title": "", "checkpoint": Path(sys.argv[1], "saved.pt")}
+fit.fit(copy.deepcopy(model), loss, fit.Schedule(5, 0.01), until=3, **options)
+fit.fit(model, loss, fit.Schedule(5, 0.01), **options)
 torch.save([model.weight.detach(), seen], f"{sys.argv[1]}/{os.environ['RANK']}.pt")
 """
 
@@ -267,7 +270,7 @@ def test_two_processes_see_different_data_and_agree_on_the_weights(tmp_path):
     run(*launch, script, tmp_path, ACCELERATE_USE_CPU="true", GLOO_SOCKET_IFNAME="lo")
     (first, seen), (second, others) = (torch.load(tmp_path / f"{rank}.pt", weights_only=True) for rank in (0, 1))
     assert torch.equal(first, second)
-    assert seen != others
+    assert (len(seen), seen != others) == (5, True)
 
 
 def test_marked_false_alarms_are_shown_often(tmp_path):
