@@ -83,7 +83,8 @@ def train_network(
             endings[name] = validate(network), network, losses
     kept = min(endings, key=lambda name: endings[name][0])
     figures = ", ".join(f"{ending[0]:.4f} {name}" for name, ending in endings.items())
-    notice(f"Kept the ending {kept} generated audio (validation loss {figures})")
+    if fit.is_main_process():  # whose network is the one that is saved
+        notice(f"Kept the ending {kept} generated audio (validation loss {figures})")
     return endings[kept][1:]
 
 
