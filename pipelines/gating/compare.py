@@ -11,14 +11,14 @@ from pipelines.tables import markdown
 
 # The standard deviation of each metric between seeds: the larger of the demo's and ESC-10's, rounded up.
 SEED_SPREAD = {
-    "segment.f1": 0.004,
-    "segment.macro_f1": 0.004,
+    "segment.f1": 0.007,
+    "segment.macro_f1": 0.007,
     "segment.error_rate": 0.012,
     "event.f1": 0.026,
     "event.macro_f1": 0.024,
     "event.error_rate": 0.079,
     "psds1": 0.02,
-    "psds2": 0.012,
+    "psds2": 0.017,
 }
 CLASS_SEED_SPREAD = 0.032  # of the least steady class
 DEVIATIONS = 3.0
