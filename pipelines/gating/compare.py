@@ -11,8 +11,8 @@ from pipelines.tables import markdown
 
 # The standard deviation of each metric between seeds: the larger of the demo's and ESC-10's, rounded up.
 SEED_SPREAD = {
-    "segment.f1": 0.007,
-    "segment.macro_f1": 0.007,
+    "segment.f1": 0.006,
+    "segment.macro_f1": 0.006,
     "segment.error_rate": 0.012,
     "event.f1": 0.026,
     "event.macro_f1": 0.024,
