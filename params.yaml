@@ -37,9 +37,9 @@ generator:
   width: 96                            # Channels inside the denoiser.
   layers: 3                            # Blocks of the denoiser; in the U-Net, at each level.
   learning_rate: null                  # Peak learning rate.
-  vae_steps: 150                       # Training steps of the VAE. Null: 700, or 0 with start_from.
+  vae_steps: 250                       # Training steps of the VAE. Null: 700, or 0 with start_from.
   adversarial_weight: 0.02             # Weight of the VAE's adversarial loss. 0 is off.
-  steps: 200                           # Training steps of the denoiser.
+  steps: 400                           # Training steps of the denoiser.
   batch_size: 16                       # Clips in a step.
   pair_share: 0.1                      # Share of training clips that are pressure-mixed pairs.
   caption_dropout: 0.1                 # Share of clips shown without their caption.
