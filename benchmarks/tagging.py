@@ -3,22 +3,29 @@
 import argparse
 import tempfile
 import time
+from collections.abc import Iterator
+from copy import deepcopy
 from pathlib import Path
 
 import h5py
 import numpy as np
+import torch
 from timing import timed
 
 from corpus.spill import Spill
+from detect.models.heads import tag_loss
 from detect.tagging import audioset
 from detect.tagging.audioset import Embeddings, read_embeddings
-from detect.tagging.settings import TagSettings
+from detect.tagging.network import EmbeddingNetwork, NetworkConfig
+from detect.tagging.settings import PRESETS, TagSettings
 from detect.tagging.tagger import EmbeddingTagger
-from detect.tagging.training import train_on_embeddings
+from detect.tagging.training import BalancedBatches, train_on_embeddings
 from pipelines.tagging import score_embeddings
 
+PAPER = PRESETS["paper"]
 VALIDATION_SHARE = 0.15
-CHECKPOINTS = 10
+CHECKPOINT_STEPS = 100
+PATIENCE_STEPS = 200
 FULL_SIZE = 2_084_320
 
 
@@ -29,33 +36,59 @@ def split(data: Embeddings) -> list[Embeddings]:
     return [Embeddings(spill.add([rows[own]]), data.tags[np.flatnonzero(own)], data.classes) for own in (~held, held)]
 
 
-def trained(data: Embeddings, settings: TagSettings, seed: int) -> tuple[EmbeddingTagger, float]:
-    started = time.process_time()
-    return train_on_embeddings(data, settings, seed), time.process_time() - started
-
-
 def report(title: str, tagger: EmbeddingTagger, seconds: float, data: Embeddings) -> None:
     found = score_embeddings(tagger, data)
     figures = f"mAP {found['map']:.4f}, AUC {found['auc']:.4f}, d-prime {found['d_prime']:.3f}"
     print(f"{title}, {seconds:.0f} CPU-seconds: {figures}", flush=True)
 
 
+def recipe_checkpoints(
+    data: Embeddings, config: NetworkConfig, steps: int
+) -> Iterator[tuple[int, float, EmbeddingNetwork]]:
+    """The paper's recipe, with its step and its CPU-seconds so far. Its rate is constant, so it can stop anywhere."""
+    batches = BalancedBatches(data, PAPER["batch_size"], PAPER["frames"], PAPER["mixup"])
+    torch.manual_seed(0)
+    network, rng, seconds = EmbeddingNetwork(config), np.random.default_rng(0), 0.0
+    optimiser = torch.optim.Adam(network.parameters(), PAPER["learning_rate"])
+    for step in range(1, steps + 1):
+        started = time.process_time()
+        embeddings, tags = batches(rng)
+        optimiser.zero_grad()
+        tag_loss(network(embeddings), tags).backward()
+        optimiser.step()
+        seconds += time.process_time() - started
+        if step % CHECKPOINT_STEPS == 0:
+            yield step, seconds, deepcopy(network).eval()
+
+
+def best_recipe(training: Embeddings, validation: Embeddings, steps: int) -> tuple[str, EmbeddingTagger, float]:
+    """The best on validation of every checkpoint, alone and averaged with those before it as the paper does."""
+    config = NetworkConfig(training.classes, PAPER["head"], "relu", PAPER["width"], PAPER["layers"], PAPER["dropout"])
+    kept: list[EmbeddingNetwork] = []
+    best = 0.0
+    for step, seconds, network in recipe_checkpoints(training, config, steps):
+        kept.append(network)
+        for count in range(1, min(len(kept), PAPER["checkpoints"]) + 1, 2):
+            tagger = EmbeddingTagger(config, kept[-count:])
+            title, found = f"the recipe at step {step}, mean of {count}", score_embeddings(tagger, validation)["map"]
+            print(f"{title}: validation mAP {found:.4f}", flush=True)
+            if found > best:
+                best, best_step, chosen = found, step, (title, tagger, seconds)
+        if step - best_step >= PATIENCE_STEPS:
+            break
+    return chosen
+
+
 def compare(archive: Path, recipe_steps: int, seeds: list[int]) -> None:
-    """Both train on the same part. The recipe's step count is chosen on the validation part."""
+    """Both train on the same part."""
     training, validation = split(read_embeddings(archive, ["bal_train"]))
     test = read_embeddings(archive, ["eval"])
     for seed in seeds:
-        report(f"default, seed {seed}", *trained(training, TagSettings(), seed), test)
-    if not recipe_steps:
-        return
-    run, seconds = trained(training, TagSettings(preset="paper", steps=recipe_steps, checkpoints=CHECKPOINTS), 0)
-    alone = [EmbeddingTagger(run.config, [network]) for network in run.checkpoints]
-    curve = [score_embeddings(tagger, validation)["map"] for tagger in alone]
-    print("the recipe's validation mAP at each tenth of its steps:", *(f"{value:.4f}" for value in curve))
-    best = int(np.argmax(curve)) + 1
-    report(
-        f"the recipe at step {recipe_steps * best // CHECKPOINTS}", alone[best - 1], seconds * best / CHECKPOINTS, test
-    )
+        started = time.process_time()
+        tagger = train_on_embeddings(training, TagSettings(), seed)
+        report(f"default, seed {seed}", tagger, time.process_time() - started, test)
+    if recipe_steps:
+        report(*best_recipe(training, validation, recipe_steps), test)
 
 
 def memory() -> None:
@@ -75,7 +108,7 @@ def memory() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--archive", type=Path, help="AudioSet's features.tar.gz")
-    parser.add_argument("--recipe-steps", type=int, default=2000)
+    parser.add_argument("--recipe-steps", type=int, default=3000, help="at most; it stops once it is past its best")
     parser.add_argument("--seeds", type=int, nargs="*", default=[0, 1, 2])
     parser.add_argument("--memory", action="store_true")
     options = parser.parse_args()

@@ -19,6 +19,7 @@ from corpus.units import Samples, Seconds, to_samples
 
 MP4_SUFFIXES = {".m4a", ".mp4", ".aac"}
 SUFFIXES = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".caf", ".w64", *MP4_SUFFIXES}
+SEEKABLE_SUFFIXES = {".wav", ".flac", ".aif", ".aiff", ".caf", ".w64"}  # exactly to the sample
 BLOCK_FRAMES = 1 << 18
 CACHED_FRAMES = 1 << 15  # as many as stay in the processor's cache between two passes
 FULL_SCALE = 32767
@@ -96,12 +97,12 @@ def _decode_mp4(file: AudioFile) -> Iterator[tuple[Samples, int]]:
         raise InputError(f"{file}: unreadable or truncated audio ({error}); replace the file") from None
 
 
-def _decode(file: AudioFile) -> Iterator[tuple[Samples, int]]:
+def _decode(file: AudioFile, skipped: int) -> Iterator[tuple[Samples, int]]:
     if file.suffix.lower() in MP4_SUFFIXES:
         yield from _decode_mp4(file)
         return
     with _opened(file) as sound:
-        count = 0
+        count = sound.seek(min(skipped * sound.samplerate, sound.frames - 1)) if skipped else 0
         # NumPy turns 16-bit samples into floats several times as fast as libsndfile does.
         whole = sound.subtype == "PCM_16"
         while len(frames := sound.read(BLOCK_FRAMES, "int16" if whole else "float32", always_2d=True)):
@@ -112,10 +113,13 @@ def _decode(file: AudioFile) -> Iterator[tuple[Samples, int]]:
             raise InputError(f"{file}: truncated (it ends after {count / sound.samplerate:.2f} s); copy it again")
 
 
-def native_blocks(file: AudioFile) -> Iterator[tuple[Samples, int]]:
-    """Blocks of samples, each with the file's own rate. Empty, truncated and non-finite audio is refused."""
+def native_blocks(file: AudioFile, skipped: int = 0) -> Iterator[tuple[Samples, int]]:
+    """Blocks of samples, each with the file's own rate. Empty, truncated and non-finite audio is refused.
+
+    A seekable file may have whole seconds `skipped` at its start.
+    """
     empty = True
-    for block, rate in _decode(file):
+    for block, rate in _decode(file, skipped):
         if not np.isfinite(block).all():
             raise InputError(f"{file}: holds NaN or infinite samples; export it again")
         empty = False
@@ -147,8 +151,10 @@ def read(file: AudioFile, rate: int) -> Samples:
 
 def excerpts(file: AudioFile, rate: int, spans: list[tuple[Seconds, Seconds]]) -> Iterator[Samples]:
     """The samples of each span, in one pass over the file. The spans come in order of their starts."""
-    stream = blocks(file, rate)
-    held, position = np.zeros(0, np.float32), 0
+    # Whole seconds are whole samples at both rates, and the resampler has settled one second later.
+    skipped = max(0, int(spans[0][0]) - 1) if spans and file.suffix.lower() in SEEKABLE_SUFFIXES else 0
+    stream = resampled(native_blocks(file, skipped), rate)
+    held, position = np.zeros(0, np.float32), skipped * rate
     for onset, offset in spans:
         start, stop = to_samples(onset, rate), to_samples(offset, rate)
         while position + len(held) < stop and (block := next(stream, None)) is not None:

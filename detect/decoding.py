@@ -1,7 +1,7 @@
 """From frame scores to events. The smoothing is in torch, so that an exported model does exactly the same."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import torch
@@ -12,7 +12,8 @@ from corpus import spans
 from corpus.dataset import Event
 from corpus.units import Samples, Seconds
 
-CLASSES_AT_ONCE = 8  # bounds the memory that hours of scores need
+# Many classes at once are quick on a short recording, and a few bound the memory that hours of scores need.
+SCORES_AT_ONCE, FEWEST_CLASSES = 1 << 16, 8
 
 
 class Detection(NamedTuple):
@@ -72,14 +73,14 @@ def _boxes(scores: Tensor, reach: int, ratio: float) -> Tensor:
     return sums.gather(1, stretches) / lengths.gather(1, stretches) * inside
 
 
-def smooth_tensor(scores: Tensor, rules: dict[str, Rule]) -> Tensor:
+def smooth_tensor(scores: Tensor, rules: dict[str, Rule], at_once: int = FEWEST_CLASSES) -> Tensor:
     """(frames, classes) in and out. Classes with the same smoothing go through it together."""
     alike = defaultdict(list)
     for column, rule in enumerate(rules.values()):
-        alike[replace(rule, threshold=0), column // CLASSES_AT_ONCE].append(column)
+        alike[rule.method, rule.reach, rule.ratio, column // at_once].append(column)
     parts = [
-        _median(own, rule.reach) if rule.method == "median" else _boxes(own, rule.reach, rule.ratio)
-        for (rule, _), columns in alike.items()
+        _median(own, reach) if method == "median" else _boxes(own, reach, ratio)
+        for (method, reach, ratio, _), columns in alike.items()
         for own in [scores.transpose(0, 1)[columns]]
     ]
     order = [column for columns in alike.values() for column in columns]
@@ -87,7 +88,7 @@ def smooth_tensor(scores: Tensor, rules: dict[str, Rule]) -> Tensor:
 
 
 def smooth(scores: Samples, rules: dict[str, Rule]) -> Samples:
-    return smooth_tensor(torch.from_numpy(scores), rules).numpy()
+    return smooth_tensor(torch.from_numpy(scores), rules, max(FEWEST_CLASSES, SCORES_AT_ONCE // len(scores))).numpy()
 
 
 def detections(smoothed: Samples, rules: dict[str, Rule], frame: Seconds, duration: Seconds) -> list[Detection]:

@@ -20,10 +20,6 @@ class LabelFormat(StrEnum):
 TRACK_SUFFIXES = {LabelFormat.AUDACITY: ".txt", LabelFormat.RAVEN: ".Table.1.selections.txt"}
 
 
-def write_table_header(file: TextIO) -> None:
-    write_rows(file, [TABLE_COLUMNS])
-
-
 def write_table_rows(file: TextIO, name: str, found: list[Detection]) -> None:
     confidences = [f"{detection.confidence:.3f}" for detection in found] or [""]
     rows = event_rows(name, (detection.event for detection in found))

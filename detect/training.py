@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -128,6 +128,7 @@ def train_detector(
     if corpus:
         add_corpus(material, front_end, corpus, mixed, with_stems=train.remix_share > 0 and encoder is None)
 
+    @cache
     def scores_of(network: CRNN) -> list[Samples]:
         own = Detector(network, {})
         return [own.feature_scores(example.features.blocks()) for example in checks]

@@ -11,20 +11,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from corpus.errors import InputError
-    from corpus.verify import verify
-    from detect.detector import Detector
-    from detect.evaluation import evaluate
-    from detect.export import export
-    from detect.metrics.files import score
-    from pipelines.ablation import ablate
-    from pipelines.checking import check
-    from pipelines.folds import cross_validate
-    from pipelines.gate import gate
-    from pipelines.generating import generate
-    from pipelines.mixing import mix
-    from pipelines.project import init
-    from pipelines.tagging import evaluate_tagger, predict_tags, train_tagger
+    from corpus.errors import InputError as InputError
+    from corpus.verify import verify as verify
+    from detect.detector import Detector as Detector
+    from detect.evaluation import evaluate as evaluate
+    from detect.export import export as export
+    from detect.metrics.files import score as score
+    from pipelines.ablation import ablate as ablate
+    from pipelines.checking import check as check
+    from pipelines.folds import cross_validate as cross_validate
+    from pipelines.gate import gate as gate
+    from pipelines.generating import generate as generate
+    from pipelines.mixing import mix as mix
+    from pipelines.project import init as init
+    from pipelines.tagging import evaluate_tagger as evaluate_tagger
+    from pipelines.tagging import predict_tags as predict_tags
+    from pipelines.tagging import train_tagger as train_tagger
 
 _HOMES = {
     "Detector": "detect.detector",
@@ -44,24 +46,7 @@ _HOMES = {
     "train_tagger": "pipelines.tagging",
     "verify": "corpus.verify",
 }
-__all__ = [
-    "Detector",
-    "InputError",
-    "ablate",
-    "check",
-    "cross_validate",
-    "evaluate",
-    "evaluate_tagger",
-    "export",
-    "gate",
-    "generate",
-    "init",
-    "mix",
-    "predict_tags",
-    "score",
-    "train_tagger",
-    "verify",
-]
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -116,6 +116,8 @@ def ablate(
         plans[name] = [
             {arm: _trial(study, shared | own, n, data) for arm, own in study.arms.items()} for n in range(seeds)
         ]
+        if len({trial.identity for trial in plans[name][0].values()}) == 1:
+            raise InputError(f"study {name}: under these settings its arms are all the same; change the settings")
         if len({(trial.steps, trial.split) for trial in plans[name][0].values()}) > 1:
             raise InputError(f"study {name}: its arms must have the same train.steps and split")
     return {name: _result(name, studies[name], plan) for name, plan in plans.items()}

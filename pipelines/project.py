@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from corpus.dataset import Recording
 from corpus.errors import InputError
 from detect.settings import QUICK_TRAINING, QUICK_WIDTH
 from pipelines import graph, locations
@@ -31,6 +32,7 @@ DEMO = {
     "train.steps": 400,
     **{f"train.{key}": value for key, value in QUICK_TRAINING.items()},
 }
+MOST_ITEMS = 5000  # that a new project is given: with their stems, about 10 GB
 WORKFLOW = Path(".github/workflows/gate.yml")
 IGNORED = ("/.cache/", "/data/", "/dvc_plots/", "/report.html")
 
@@ -40,32 +42,25 @@ def default_params(overrides: Mapping[str, Any]) -> Params:
     return validate(with_overrides({}, {**PROJECT, **({} if "data.train" in overrides else DEMO), **overrides}))
 
 
-def _run(folder: Path, *command: str) -> None:
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise InputError(f"{folder}: `{' '.join(command)}` failed: {done.stderr.strip()}")
+def _sizes_for(recordings: Sequence[Recording]) -> dict[str, int]:
+    """An item holds about five events, so with one for each clip, next to no clip is left out of the corpus."""
+    clips = sum(recording.kind == "clip" for recording in recordings)
+    return {"mix.count": min(clips, MOST_ITEMS)} if clips > Params().mix.count else {}
+
+
+def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True, check=False)
 
 
 def _start_dvc(folder: Path) -> None:
     from dvc.repo import Repo
 
     logging.getLogger("dvc").setLevel(logging.WARNING)
-    inside = (
-        subprocess.run(["git", "rev-parse", "--git-dir"], cwd=folder, capture_output=True, check=False).returncode == 0
-    )
-    ignored = (
-        subprocess.run(
-            ["git", "check-ignore", "-q", "dvc.yaml"], cwd=folder, capture_output=True, check=False
-        ).returncode
-        == 0
-    )
-    if not inside or ignored:
-        _run(folder, "git", "init", "-q", "-b", "main")
-    repo = (
-        Repo(str(folder))
-        if (folder / ".dvc").is_dir()
-        else Repo.init(str(folder), subdir=not (folder / ".git").exists())
-    )
+    tracked = _git(folder, "check-ignore", "-q", "dvc.yaml").returncode == 1  # 0: ignored; 128: no repository
+    if not tracked and (made := _git(folder, "init", "-q", "-b", "main")).returncode:
+        raise InputError(f"{folder}: `git init` failed: {made.stderr.strip()}")
+    subdir = not (folder / ".git").exists()
+    repo = Repo(str(folder)) if (folder / ".dvc").is_dir() else Repo.init(str(folder), subdir=subdir)
     with repo, repo.config.edit() as config:
         config["core"] |= {"analytics": "false", "check_update": "false"}
 
@@ -90,19 +85,19 @@ def init(
     if not shutil.which("git"):
         raise InputError("git is not installed, and DVC needs it to compare metrics between revisions")
 
-    def params_from(place: Path) -> Params:
+    def params_from(place: Path, sizes: Mapping[str, Any]) -> Params:
         given = {"data.train": [locations.as_setting(name, place) for name in sets]}
         others = {
             f"data.{key}": locations.as_setting(name, place)
             for key, name in (("test", test), ("backgrounds", backgrounds))
             if name
         }
-        return default_params({**(settings or {}), **(given if sets else {}), **others})
+        return default_params({**sizes, **(settings or {}), **(given if sets else {}), **others})
 
-    params = params_from(folder)
-    locations.refuse_overlap(params.data, folder)
+    locations.refuse_overlap(params_from(folder, {}).data, folder)
     with tempfile.TemporaryDirectory() as scratch:
-        load_sources(params_from(Path.cwd()).data, Path(scratch))
+        sources = load_sources(params_from(Path.cwd(), {}).data, Path(scratch))
+    params = params_from(folder, _sizes_for(sources.train))
     folder.mkdir(parents=True, exist_ok=True)
     _start_dvc(folder)
     with (folder / ".gitignore").open("a", encoding="utf-8") as file:

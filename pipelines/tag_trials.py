@@ -32,7 +32,7 @@ class TagTrial:
 
     def __init__(self, data: Path, overrides: Mapping[str, Any], seed: int) -> None:
         self.data, self.settings, self.seed = data, validate_as(TagSettings, overrides), seed
-        self.files = embedding_files(data)
+        self.files, self.identity = embedding_files(data), self.settings.model_dump_json()
         parts = {name for file in self.files for name in (file.stem, file.parent.name)}
         both = parts & set(TRAINING) and parts & set(EVALUATION) and len(self.files) > 1
         if not (both or any(file.name.lower().endswith(ARCHIVES) for file in self.files)):

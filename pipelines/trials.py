@@ -85,6 +85,7 @@ class Trial(Protocol):
 
     steps: int
     split: str
+    identity: str  # of all its settings
 
     def metrics(self) -> dict[str, Any]: ...
 
@@ -92,6 +93,7 @@ class Trial(Protocol):
 class PipelineTrial:
     def __init__(self, params: Params) -> None:
         self.params, self.steps, self.split = params, params.train.steps, params.split.model_dump_json()
+        self.identity = params.model_dump_json()
 
     def metrics(self) -> dict[str, Any]:
         return run_trial(self.params)["metrics"]

@@ -67,6 +67,16 @@ def test_excerpts_span_blocks_and_may_overlap(tmp_path):
         assert np.array_equal(found, whole[int(onset * RATE) : offset * RATE])
 
 
+@pytest.mark.parametrize("suffix", ["wav", "flac", "ogg"])
+@pytest.mark.parametrize("rate", [RATE, 11025])
+def test_a_late_excerpt_is_the_same_whether_or_not_the_file_can_seek(tmp_path, suffix, rate):
+    path = write(tmp_path / f"a.{suffix}", noise(12))
+    whole = audio.read(path, rate)
+    for onset, offset in [(2, 3), (9, 20), (30, 31)]:
+        (found,) = audio.excerpts(path, rate, [(onset, offset)])
+        np.testing.assert_allclose(found, whole[onset * rate : offset * rate], atol=1e-5)
+
+
 @given(st.integers(1, 900), st.integers(1, 12))
 def test_the_mel_transform_does_not_depend_on_how_audio_is_cut(length, pieces):
     mel, samples = Mel(RATE, 128, 40, 16), noise(length / RATE)

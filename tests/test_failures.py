@@ -1,5 +1,6 @@
 """A full disk, a read-only folder and Ctrl-C each give a message, and lose nothing."""
 
+import ctypes
 import errno
 import resource
 import signal
@@ -36,6 +37,19 @@ def test_a_full_disk_and_then_ctrl_c_lose_nothing(clips, tmp_path):
     run(*command[:3], tmp_path / "whole", *command[4:])
     assert contents(tmp_path / "stopped") == contents(tmp_path / "whole")
     assert diffcrnn.verify(tmp_path / "stopped") == []
+
+
+def test_a_read_only_folder_is_named_and_left_as_it_was(clips, tmp_path):
+    def bound_by_permissions():  # root is not, until it drops CAP_DAC_OVERRIDE
+        ctypes.CDLL(None).prctl(24, 1)
+
+    (folder := tmp_path / "locked").mkdir(0o555)
+    for command in (["mix", clips, folder / "out", *SMALL], ["init", folder]):
+        options = {"env": ENVIRONMENT, "capture_output": True, "text": True, "preexec_fn": bound_by_permissions}
+        done = subprocess.run(["diffcrnn", *command], **options)
+        assert (done.returncode, "locked" in done.stderr, "Traceback" in done.stderr) == (2, True, False)
+        assert "Permission denied" in done.stderr
+    assert not list(folder.iterdir())
 
 
 @pytest.mark.parametrize(("number", "remedy"), [(errno.EROFS, "another folder"), (errno.ENOSPC, "free some space")])

@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from builders import contents, run, write_text
+from builders import contents, run, write_clips, write_text
 from conftest import ROOT
 
 import diffcrnn
@@ -74,6 +74,12 @@ def test_init_replaces_nothing(tmp_path, own):
 def test_data_inside_a_project_is_named_relative_to_it(clips, tmp_path):
     diffcrnn.init(tmp_path, train=clips)
     assert load_params(tmp_path / "params.yaml").data.train[0].path == "./clips"
+
+
+@pytest.mark.parametrize(("settings", "count"), [({}, 620), ({"mix.count": 50}, 50)])
+def test_many_clips_get_a_larger_corpus_unless_its_size_is_given(tmp_path, settings, count):
+    diffcrnn.init(tmp_path, train=write_clips(tmp_path / "clips", 310), settings=settings)
+    assert load_params(tmp_path / "params.yaml").mix.count == count
 
 
 def test_light_commands_load_no_torch_and_a_users_modules_shadow_nothing(clips, tmp_path):

@@ -7,11 +7,12 @@ import pytest
 from builders import contents
 from ray._private.node import Node
 from ray.cluster_utils import Cluster
-from test_generator import TINY_GENERATOR
+from test_generator import TINY_GENERATOR, WORDING
 
 import diffcrnn
 from augment.cutting import build_bank
 from augment.generator.job import GenerateJob, write_pairs
+from augment.generator.sampling import LatentSampler
 from augment.generator.sampling_settings import GenerateSettings
 from augment.generator.settings import GeneratorSettings
 from augment.generator.training import train_generator
@@ -64,7 +65,9 @@ def test_generated_clips_equal_a_local_runs(address, clips, tmp_path, text_encod
     bank = build_bank(inspect_audio(read_dataset(clips)).recordings, tmp_path / "bank", 8000).in_memory()
     settings = GeneratorSettings(**TINY_GENERATOR | {"text_encoder": text_encoder, "steps": 5, "vae_steps": 5})
     generator = train_generator(bank, settings, seed=0, checkpoints=tmp_path)
-    job = GenerateJob(generator, bank, GenerateSettings(clips_per_class=6, steps=3, min_accepted=0), 0)
+    job = GenerateJob(
+        LatentSampler(generator), bank, WORDING, GenerateSettings(clips_per_class=6, steps=3, min_accepted=0), 0
+    )
     for name, run in (("here", run_here), ("processes", runner(2, None)), ("ray", runner(None, address))):
         write_pairs(job, tmp_path / name, run, bank)
     assert contents(tmp_path / "ray") == contents(tmp_path / "here") == contents(tmp_path / "processes")

@@ -46,7 +46,11 @@ def test_studies_are_checked_before_any_runs(project, monkeypatch):
     monkeypatch.chdir(project)
     studies = [study for study in load_studies().values() if study.task == "detect"]
     assert all(trial_params(study.settings | arm) for study in studies for arm in study.arms.values())
-    for arm, message in (("{train.steps: 5}", "same train.steps"), ("{trian.steps: 5}", "no such setting")):
+    for arm, message in (
+        ("{train.steps: 5}", "same train.steps"),
+        ("{trian.steps: 5}", "no such setting"),
+        ("{mix.generated_share: 0}", "all the same"),
+    ):
         write_text(project / "studies.yaml", f"mine: {{arms: {{a: {{}}, b: {arm}}}}}")
         with pytest.raises(InputError, match=message):
             diffcrnn.ablate("mine")

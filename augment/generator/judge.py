@@ -42,7 +42,10 @@ def real_features(bank: Bank, length: int, rate: int) -> dict[str, Floats]:
     for label in sorted({source.label for source in events}):
         own = [source for source in events if source.label == label]
         chosen = [own[index] for index in np.resize(rng.permutation(len(own)), WINDOWS_A_CLASS)]
-        found[label] = np.array([describe(real_window(bank, source, length, rate, rng), rate) for source in chosen])
+        windows = [real_window(bank, source, length, rate, rng).tobytes() for source in chosen]
+        # A source that is shorter than a window gives the same one each time.
+        described = {window: describe(np.frombuffer(window, np.float32), rate) for window in set(windows)}
+        found[label] = np.array([described[window] for window in windows])
     return found
 
 

@@ -134,7 +134,7 @@ def _class_names(path: Path, count: int) -> list[str]:
     lists = [folder / CLASS_FILE for folder in (path, path.parent) if (folder / CLASS_FILE).is_file()]
     if not lists:
         return list(map(str, range(count)))
-    with lists[0].open(encoding="utf-8-sig", newline="") as file:
+    with lists[0].open(encoding="utf-8-sig", errors="replace", newline="") as file:
         names = {row.get("index"): row.get("display_name") for row in csv.DictReader(file, skipinitialspace=True)}
     if not all(names.get(str(number)) for number in range(count)):
         raise InputError(f"{lists[0]}: needs the columns index and display_name for {count} classes; restore it")

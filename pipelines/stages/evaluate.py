@@ -7,7 +7,8 @@ from corpus.files import table_writer, write_json
 from corpus.progress import notice
 from detect.detector import Detector
 from detect.evaluation import measure, precision_recall, run_detector
-from detect.outputs import write_table_header, write_table_rows
+from detect.outputs import TABLE_COLUMNS, write_table_rows
+from pipelines.detecting import table_output
 from pipelines.graph import CLASS_PLOT, CURVE_PLOT, DETECTOR, EVAL, EVALUATION, TEST_METRICS
 from pipelines.params import Params
 
@@ -16,9 +17,7 @@ def run(params: Params, scratch: Path) -> None:
     detector, recordings = Detector.load(DETECTOR), store.load(EVAL / "test")
     outcomes = run_detector(detector, recordings)
     metrics = measure(outcomes, detector.classes)
-    EVALUATION.mkdir(parents=True, exist_ok=True)
-    with (EVALUATION / "events.tsv").open("w", encoding="utf-8", newline="") as file:
-        write_table_header(file)
+    with table_output(EVALUATION / "events.tsv", TABLE_COLUMNS) as file:
         for outcome in outcomes:
             write_table_rows(file, outcome.recording.name, outcome.found)
     with table_writer(CLASS_PLOT, ("class", "segment_f1", "event_f1")) as add:
