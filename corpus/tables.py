@@ -5,6 +5,8 @@ import io
 import math
 import unicodedata
 from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -125,13 +127,33 @@ def _parse(text: str) -> Table:
     )
 
 
-def read_table(path: Path) -> Table:
+@contextmanager
+def _text_of(path: Path) -> Iterator[str]:
+    """Errors in reading it get the file's name."""
     try:
         text = path.read_text("utf-8-sig")
         if "\0" in text:
             raise UnicodeError
-        return _parse(unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " "))
+        yield unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
     except UnicodeError:
         raise InputError(f"{path}: not UTF-8 text; save it again as UTF-8") from None
     except InputError as error:
         raise type(error)(f"{path}: {error}") from None
+
+
+def read_table(path: Path) -> Table:
+    with _text_of(path) as text:
+        return _parse(text)
+
+
+def read_columns(path: Path, names: Sequence[str]) -> list[list[str]]:
+    """The cells under some headers, row by row, of a table that holds no labels."""
+    wanted = [columns.plain(name) for name in names]
+    with _text_of(path) as text:
+        for separator in SEPARATORS:
+            rows = (cells for _, cells in _split(text, separator))
+            for cells in rows:
+                if set(wanted) <= set(header := [columns.plain(cell) for cell in cells]):
+                    places = [header.index(name) for name in wanted]
+                    return [[row[place] for place in places] for row in rows if len(row) > max(places)]
+        raise InputError(f"no row of headers names {' and '.join(names)}")

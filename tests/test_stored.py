@@ -6,13 +6,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
-from builders import RATE, call, write_text_encoder
+from builders import RATE, call, write, write_text_encoder
 
 import diffcrnn
 from corpus import card
+from detect.tagging.tagger import Tagger
 
-FIRST = Path(__file__).parent / "stored/version1"
-RESULTS = json.loads((FIRST / "results.json").read_text())
+STORED = Path(__file__).parent / "stored"
+FIRST = STORED / "version1"
+
+
+def results(version):
+    return json.loads((STORED / version / "results.json").read_text())
 
 
 def test_a_version_1_corpus():
@@ -21,13 +26,23 @@ def test_a_version_1_corpus():
     assert len(card.read_stems(FIRST / "corpus")) == 6
 
 
-def test_a_version_1_detector():
-    scores = diffcrnn.Detector.load(FIRST / "detector").scores(call("low", 0), RATE)[0]
-    assert scores == pytest.approx(np.array(RESULTS["detector_scores"]), abs=1e-3)
+@pytest.mark.parametrize("version", ["version1", "version2"])
+def test_a_detector(version):
+    scores = diffcrnn.Detector.load(STORED / version / "detector").scores(call("low", 0), RATE)[0]
+    assert scores == pytest.approx(np.array(results(version)["detector_scores"]), abs=1e-3)
 
 
-def test_a_version_1_generator(tmp_path, monkeypatch):
+@pytest.mark.parametrize("version", ["version1", "version2"])
+def test_a_generator(version, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_text_encoder("t5")
-    (path,) = diffcrnn.generate(FIRST / "generator", "low", "out", settings={"generate.vocoder_iterations": 0})
-    assert soundfile.read(path)[0][500:516] == pytest.approx(RESULTS["generator_samples"], abs=2e-3)
+    settings = {"generate.vocoder_iterations": 0}
+    (path,) = diffcrnn.generate(STORED / version / "generator", "low", "out", settings=settings)
+    assert soundfile.read(path)[0][500:516] == pytest.approx(results(version)["generator_samples"], abs=2e-3)
+
+
+def test_version_1_taggers(tmp_path):
+    scores = Tagger.load(FIRST / "embedding_tagger").scores(np.arange(1280).reshape(1, 10, 128) % 256)
+    assert scores[0] == pytest.approx([0.51737, 0.49545], abs=1e-4)
+    scores = Tagger.load(FIRST / "audio_tagger").scores(write(tmp_path / "a.wav", call("low", 0)))
+    assert scores == pytest.approx([0.10857, 0.04270], abs=1e-4)

@@ -177,3 +177,17 @@ def test_the_grid_is_a_study_that_resumes(sets, tmp_path, monkeypatch):
     assert diffcrnn.ablate("activations", seeds=2, settings=settings, data=sets / "packed") == first
     with pytest.raises(InputError, match="both a training part and an eval part"):
         diffcrnn.ablate("activations", data=sets / "packed/eval.h5")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'index,mid,display_name\n0,/m/a,"Speech, loud"\n1,/m/b,"Dog"\n2,/m/c,"Rain"\n',
+        "Classes\r\n\r\nDisplay Name ;INDEX\r\nDog;1\r\nSpeech, loud ;0\r\n;\r\nRain;2.0\r\n",
+    ],
+)
+def test_the_class_list_as_a_spreadsheet_saves_it(tmp_path, text):
+    with h5py.File(tmp_path / "eval.h5", "w") as file:
+        file.update(x=np.ones((3, 10, 128), np.uint8), y=np.eye(3, dtype=bool), video_id_list=np.array(["a"] * 3, "S"))
+    write_text(tmp_path / "class_labels_indices.csv", text)
+    assert read_embeddings(tmp_path, EVALUATION).classes == ["Speech, loud", "Dog", "Rain"]

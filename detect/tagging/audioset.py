@@ -1,6 +1,5 @@
 """AudioSet's VGGish embeddings: the official archive, packed or not, and Kong's HDF5 files."""
 
-import csv
 import io
 import struct
 import tarfile
@@ -19,6 +18,7 @@ from corpus.errors import InputError
 from corpus.files import visible_files
 from corpus.progress import progress
 from corpus.spill import Frames, Spill
+from corpus.tables import read_columns
 
 FRAMES, WIDTH = 10, 128
 CLASSES = 527
@@ -134,11 +134,10 @@ def _class_names(path: Path, count: int) -> list[str]:
     lists = [folder / CLASS_FILE for folder in (path, path.parent) if (folder / CLASS_FILE).is_file()]
     if not lists:
         return list(map(str, range(count)))
-    with lists[0].open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        names = {row.get("index"): row.get("display_name") for row in csv.DictReader(file, skipinitialspace=True)}
-    if not all(names.get(str(number)) for number in range(count)):
-        raise InputError(f"{lists[0]}: needs the columns index and display_name for {count} classes; restore it")
-    return [str(names[str(number)]) for number in range(count)]
+    names = {index.removesuffix(".0"): name for index, name in read_columns(lists[0], ("index", "display_name"))}
+    if missing := [number for number in range(count) if not names.get(str(number))]:
+        raise InputError(f"{lists[0]}: has no display_name for index {missing[0]} of {count} classes; restore it")
+    return [names[str(number)] for number in range(count)]
 
 
 def read_embeddings(path: Path, parts: Sequence[str]) -> Embeddings:
