@@ -88,6 +88,7 @@ def build_bank(
     impulses: Sequence[Recording] = (),
     origin: Origin = "real",
     noise_seed: int = 0,
+    for_mixing: bool = True,
 ) -> Bank:
     """Write a bank. Backgrounds are the user's if any, else unlabelled stretches, else coloured noise.
 
@@ -121,9 +122,9 @@ def build_bank(
     by_role = defaultdict(set)
     for source in writer.sources:
         by_role[source.role].add(source.label)
-    if unheard := [label for label in classes if label not in by_role["event"]]:
+    if for_mixing and (unheard := [label for label in classes if label not in by_role["event"]]):
         notice(f"Never heard alone, so not mixed into scenes: {', '.join(unheard)}")
-    if origin == "real" and not by_role["background"]:
+    if for_mixing and origin == "real" and not by_role["background"]:
         for index, slope in enumerate(NOISE_SLOPES):
             noise = coloured_noise(
                 to_samples(NOISE_SECONDS, rate), rate, slope, np.random.default_rng([noise_seed, index])

@@ -19,7 +19,10 @@ def _metrics_at(revision: str) -> Any:
     command = ["git", "show", "--end-of-options", f"{revision}:./{TEST_METRICS.as_posix()}"]
     shown = subprocess.run(command, capture_output=True, check=False)
     if shown.returncode:
-        raise InputError(f"no baseline: {revision} is neither a file nor a git revision that has {TEST_METRICS}")
+        raise InputError(
+            f"no baseline: {revision} is neither a file nor a git revision that has {TEST_METRICS}; "
+            "commit a run's metrics first, and in CI fetch the history"
+        )
     try:
         return json.loads(shown.stdout)
     except ValueError as error:

@@ -47,7 +47,7 @@ def locate(name: str) -> Path:
         return download(name, downloads())
     if not _place(name).exists():
         raise InputError(
-            f"{name}: no such file or folder; correct the path, or fetch its versioned copy with `dvc pull`"
+            f"{name}: no such file or folder; correct the path, or in a project `dvc pull` its versioned copy"
         )
     return _place(name)
 

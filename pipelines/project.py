@@ -63,6 +63,7 @@ def _start_dvc(folder: Path) -> None:
     repo = Repo(str(folder)) if (folder / ".dvc").is_dir() else Repo.init(str(folder), subdir=subdir)
     with repo, repo.config.edit() as config:
         config["core"] |= {"analytics": "false", "check_update": "false"}
+    _git(folder, "add", ".dvc/config")  # DVC has staged it as it was, with analytics on
 
 
 def init(

@@ -71,9 +71,10 @@ def test_init_replaces_nothing(tmp_path, own):
     assert contents(tmp_path) == {own: b"mine"}
 
 
-def test_data_inside_a_project_is_named_relative_to_it(clips, tmp_path):
+def test_data_inside_a_project_is_named_relative_to_it_and_analytics_are_staged_off(clips, tmp_path):
     diffcrnn.init(tmp_path, train=clips)
     assert load_params(tmp_path / "params.yaml").data.train[0].path == "./clips"
+    assert "analytics = false" in run("git", "show", ":.dvc/config", cwd=tmp_path).stdout
 
 
 @pytest.mark.parametrize(("settings", "count"), [({}, 620), ({"mix.count": 50}, 50)])

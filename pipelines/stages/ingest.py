@@ -81,7 +81,10 @@ def run(params: Params, scratch: Path) -> None:
         )
     for side in ("test",) if only_tags(recordings) else ("test", "validation"):
         if not any(r.events or len(r.tags) == 1 for r in parts[side]):
-            raise InputError(f"too little data for a {side} set: some class needs three different source recordings")
+            raise InputError(
+                f"too little data for a {side} set: some class needs three different source recordings; "
+                "add some, or cut a long one into several files"
+            )
         if unseen := sorted(classes - class_counts(parts[side]).keys()):
             notice(f"Not in the {side} set: {', '.join(unseen)}")
     for name in ("sounds", "generated"):

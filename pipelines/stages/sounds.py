@@ -22,4 +22,4 @@ def load(kind: str) -> list[Recording]:
 @contextmanager
 def held_out_bank(rate: int) -> Iterator[Bank]:
     with tempfile.TemporaryDirectory() as folder:
-        yield build_bank(store.load(SPLITS / "validation"), Path(folder), rate)
+        yield build_bank(store.load(SPLITS / "validation"), Path(folder), rate, for_mixing=False)
