@@ -24,8 +24,9 @@ from detect.metrics.ranking import ranking_metrics
 from detect.models.heads import Head
 from detect.tagging.audioset import EVALUATION, TRAINING, read_embeddings
 from detect.tagging.network import EmbeddingNetwork, NetworkConfig
+from detect.tagging.settings import TagSettings
 from detect.tagging.tagger import Tagger
-from detect.tagging.training import BalancedBatches
+from detect.tagging.training import BalancedBatches, recipe
 
 HEADS = ["max", "average", "single", "multi", "feature"]
 SMALL = {"width": 16, "steps": 40, "batch_size": 32, "learning_rate": 0.02}
@@ -98,6 +99,17 @@ def test_the_real_archive():
 def test_batches_are_balanced(sets):
     tags = BalancedBatches(read_embeddings(sets, TRAINING), 300, 10, 0)(np.random.default_rng(0))[1]
     assert tags.sum(dim=0)[:4].tolist() == [100, 100, 100, 0]
+    tags = BalancedBatches(read_embeddings(sets, TRAINING), 3000, 10, 0, 0.25)(np.random.default_rng(0))[1]
+    assert tags.mean(dim=0)[:3].tolist() == pytest.approx([7 / 12, 5 / 24, 5 / 24], abs=0.03)
+
+
+def test_the_default_averages_networks_of_two_kinds(sets, tmp_path):
+    diffcrnn.train_tagger(sets, tmp_path, settings=SMALL | {"steps": 5})
+    networks, x = Tagger.load(tmp_path).checkpoints, torch.tensor(clips_of(5)[0]).float()
+    flat = x.mean(dim=1, keepdim=True).expand_as(x)
+    assert [torch.allclose(network(x), network(flat), atol=1e-6) for network in networks] == [False, True] * 2
+    assert not torch.allclose(networks[0](x), networks[2](x))
+    assert recipe(TagSettings(), 2_000_000)["networks"] == 1
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ from detect.tagging.tagger import AudioTagger
 RATE = 32000
 STEPS_A_CLASS = 100
 FEWEST_STEPS, MOST_STEPS = 300, 20_000
-FOR_EMBEDDINGS = {"preset", "width", "layers", "mixup", "frames", "checkpoints"}
+FOR_EMBEDDINGS = {"preset", "width", "layers", "mixup", "frames", "balanced_share", "networks", "checkpoints"}
 
 
 def read_tagged(path: Path, *, for_training: bool) -> list[Recording]:

@@ -18,6 +18,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "learning_rate": 0.003,
         "mixup": 0.2,
         "frames": 2,
+        "balanced_share": 0.25,
         "checkpoints": 1,
     },
     "paper": {
@@ -31,6 +32,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "learning_rate": 0.001,
         "mixup": 0.0,
         "frames": 10,
+        "balanced_share": 1.0,
+        "networks": 1,
         "checkpoints": 5,
     },
 }
@@ -42,7 +45,9 @@ class TagSettings(Settings):
     )
     head: HeadForm | None = Field(None, description=f"{HEADS}.")
     activation: Activation = Field("relu", description="`relu`, `relu6`, `leaky_relu`, `elu` or `swish`.")
-    steps: int | None = Field(None, ge=1, description="Training steps. Null in `default`: they follow the set's size.")
+    steps: int | None = Field(
+        None, ge=1, description="Training steps of each network. Null in `default`: they follow the set's size."
+    )
     batch_size: int | None = Field(None, ge=2, le=65536, description="Clips in a step.")
     optimiser: Optimiser | None = Field(None, description=OPTIMISERS)
     learning_rate: float | None = Field(None, gt=0, le=1, description="Peak learning rate.")
@@ -51,6 +56,12 @@ class TagSettings(Settings):
     layers: int | None = Field(None, ge=1, le=32, description="Embeddings: hidden layers.")
     mixup: float | None = Field(None, ge=0, le=10, description="Embeddings: the alpha of mixup. 0 is off.")
     frames: int | None = Field(None, ge=1, le=10, description="Embeddings: frames of a clip that a step uses.")
+    balanced_share: float | None = Field(
+        None, ge=0, le=1, description="Embeddings: share of a batch in which every class is equally likely."
+    )
+    networks: int | None = Field(
+        None, ge=1, le=32, description="Embeddings: networks that are averaged. Null in `default`: up to 4."
+    )
     checkpoints: int | None = Field(
         None, ge=1, le=100, description="Embeddings: checkpoints whose predictions are averaged. 1: averaged weights."
     )

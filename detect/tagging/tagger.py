@@ -43,7 +43,7 @@ class Tagger(nn.Module, ABC):
             tagger = AudioTagger(TaggingCRNN(CRNN(ModelConfig(**saved["model"])), saved["head"]))
         else:
             config = NetworkConfig(**saved["model"])
-            tagger = EmbeddingTagger(config, [EmbeddingNetwork(config) for _ in range(saved["checkpoints"])])
+            tagger = EmbeddingTagger(config, [EmbeddingNetwork(config, blurred) for blurred in saved["blurred"]])
         load_weights(Path(folder), tagger)
         return tagger.to(best_device())
 
@@ -57,7 +57,8 @@ class EmbeddingTagger(Tagger):
         self.config, self.classes, self.checkpoints = config, config.classes, nn.ModuleList(checkpoints)
 
     def description(self) -> dict[str, Any]:
-        return {"input": "embeddings", "checkpoints": len(self.checkpoints), "model": asdict(self.config)}
+        blurred = [network.blurred for network in self.checkpoints]
+        return {"input": "embeddings", "blurred": blurred, "model": asdict(self.config)}
 
     @torch.inference_mode()
     def scores(self, embeddings: np.ndarray) -> Samples:

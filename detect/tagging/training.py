@@ -16,20 +16,24 @@ from detect.tagging.tagger import EmbeddingTagger
 
 EPOCHS = 14
 FEWEST_STEPS, MOST_STEPS = 200, 50_000
+MOST_NETWORKS = 4  # fewer on a large set, where MOST_STEPS are better spent on one
+BLURRED_FRAMES = 6  # of a clip, whose mean a blurred network is trained on
 WEIGHT_DECAY = 0.1
 
 
 class BalancedBatches:
-    """Every class is drawn equally often, and then one of its clips."""
+    """In a `share` of each batch, every class is drawn equally often. In the rest, every clip is."""
 
-    def __init__(self, data: Embeddings, size: int, frames: int, mixup: float) -> None:
+    def __init__(self, data: Embeddings, size: int, frames: int, mixup: float, share: float = 1.0) -> None:
+        self.balanced = round(share * size)
         self.data, self.size, self.frames, self.mixup = data, size, frames, mixup
         self.by_class = data.tags.tocsc()
         self.present = np.flatnonzero(np.diff(self.by_class.indptr))
 
     def __call__(self, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
-        classes, ends = np.resize(rng.permutation(self.present), self.size), self.by_class.indptr
+        classes, ends = np.resize(rng.permutation(self.present), self.balanced), self.by_class.indptr
         clips = self.by_class.indices[rng.integers(ends[classes], ends[classes + 1])]
+        clips = np.append(clips, rng.integers(len(self.data.rows), size=self.size - self.balanced))
         x = np.concatenate([self.data.read(clip, clip + 1) for clip in clips.tolist()])
         y = self.data.tags[clips].toarray().astype(np.float32)
         if self.frames < FRAMES:
@@ -44,18 +48,19 @@ class BalancedBatches:
 def recipe(settings: TagSettings, clips: int) -> dict[str, Any]:
     """The settings, with nothing left open."""
     values = PRESETS[settings.preset] | settings.model_dump(exclude_none=True)
-    return {"steps": min(MOST_STEPS, max(FEWEST_STEPS, EPOCHS * clips // values["batch_size"]))} | values
+    values.setdefault("steps", min(MOST_STEPS, max(FEWEST_STEPS, EPOCHS * clips // values["batch_size"])))
+    values.setdefault("networks", min(MOST_NETWORKS, max(1, MOST_STEPS // values["steps"])))
+    return values
 
 
-def train_on_embeddings(data: Embeddings, settings: TagSettings, seed: int) -> EmbeddingTagger:
-    values = recipe(settings, len(data.rows))
-    config = NetworkConfig(data.classes, **{k: v for k, v in values.items() if k in NetworkConfig.__annotations__})
-    batches = BalancedBatches(data, values["batch_size"], values["frames"], values["mixup"])
-    steps, count, device = values["steps"], values["checkpoints"], fit.device()
-    torch.manual_seed(seed)
-    network, kept = EmbeddingNetwork(config), []
+def _checkpoints(
+    network: EmbeddingNetwork, data: Embeddings, values: dict[str, Any], seed: int, title: str
+) -> list[torch.nn.Module]:
+    frames = BLURRED_FRAMES if network.blurred else values["frames"]
+    batches = BalancedBatches(data, values["batch_size"], frames, values["mixup"], values["balanced_share"])
+    steps, count, device, kept = values["steps"], values["checkpoints"], fit.device(), []
     shape: dict[str, Any] = {"weight_decay": 0, "ramp_up": 0, "ramp_down": 0}
-    if settings.preset != "paper":
+    if values["preset"] != "paper":
         shape = {"weight_decay": WEIGHT_DECAY}
         torch.nn.init.constant_(network.output.bias, -np.log(len(data.classes)))  # most classes are absent
     averaged = 0.05 if count == 1 else 0
@@ -67,5 +72,16 @@ def train_on_embeddings(data: Embeddings, settings: TagSettings, seed: int) -> E
         embeddings, tags = batches(step.rng)
         return tag_loss(step.model(embeddings.to(device)), tags.to(device))
 
-    fit.fit(network, loss, schedule, seed=seed, title="Training the tagger")
-    return EmbeddingTagger(config, [*kept, network])
+    fit.fit(network, loss, schedule, seed=seed, title=title)
+    return [*kept, network]
+
+
+def train_on_embeddings(data: Embeddings, settings: TagSettings, seed: int) -> EmbeddingTagger:
+    """Every second network is a blurred one."""
+    values, kept = recipe(settings, len(data.rows)), []
+    config = NetworkConfig(data.classes, **{k: v for k, v in values.items() if k in NetworkConfig.__annotations__})
+    for number in range(count := values["networks"]):
+        torch.manual_seed(own := seed * count + number)
+        network = EmbeddingNetwork(config, blurred=number % 2 == 1)
+        kept += _checkpoints(network, data, values, own, f"Training network {number + 1} of {count}")
+    return EmbeddingTagger(config, kept)
