@@ -103,11 +103,10 @@ def test_batches_are_balanced(sets):
     assert tags.mean(dim=0)[:3].tolist() == pytest.approx([7 / 12, 5 / 24, 5 / 24], abs=0.03)
 
 
-def test_the_default_averages_networks_of_two_kinds(sets, tmp_path):
+def test_the_default_averages_networks_of_different_seeds(sets, tmp_path):
     diffcrnn.train_tagger(sets, tmp_path, settings=SMALL | {"steps": 5})
     networks, x = Tagger.load(tmp_path).checkpoints, torch.tensor(clips_of(5)[0]).float()
-    flat = x.mean(dim=1, keepdim=True).expand_as(x)
-    assert [torch.allclose(network(x), network(flat), atol=1e-6) for network in networks] == [False, True] * 2
+    assert len(networks) == 3
     assert not torch.allclose(networks[0](x), networks[2](x))
     assert recipe(TagSettings(), 2_000_000)["networks"] == 1
 

@@ -22,14 +22,10 @@ class NetworkConfig:
 
 
 class EmbeddingNetwork(nn.Module):
-    """Dense layers on each frame, and a pooling head (Kong et al., 2019).
+    """Dense layers on each frame, and a pooling head (Kong et al., 2019)."""
 
-    One that is `blurred` sees only the mean of the frames. It is as good, and errs elsewhere, so the two average well.
-    """
-
-    def __init__(self, config: NetworkConfig, blurred: bool = False) -> None:
+    def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
-        self.blurred = blurred
 
         def dense(inputs: int) -> nn.Module:
             linear = nn.Linear(inputs, config.width, bias=False)
@@ -47,8 +43,6 @@ class EmbeddingNetwork(nn.Module):
 
     def forward(self, embeddings: Tensor) -> Tensor:
         """(batch, frames, WIDTH) as stored, from 0 to 255, to (batch, classes) of probabilities."""
-        if self.blurred:
-            embeddings = embeddings.mean(dim=1, keepdim=True)
         earlier = last = self.normalise(embeddings.flatten(0, 1) / 128 - 1)
         for layer in self.layers:
             earlier, last = last, layer(last)

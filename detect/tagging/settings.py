@@ -10,14 +10,14 @@ from detect.settings import HEADS, Activation, HeadForm
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {
         "head": "feature",
-        "width": 768,
-        "layers": 1,
-        "dropout": 0.3,
+        "width": 640,
+        "layers": 2,
+        "dropout": 0.35,
         "batch_size": 256,
         "optimiser": "adam",
-        "learning_rate": 0.003,
+        "learning_rate": 0.005,
         "mixup": 0.2,
-        "frames": 2,
+        "frames": 3,
         "balanced_share": 0.25,
         "checkpoints": 1,
     },
@@ -60,7 +60,7 @@ class TagSettings(Settings):
         None, ge=0, le=1, description="Embeddings: share of a batch in which every class is equally likely."
     )
     networks: int | None = Field(
-        None, ge=1, le=32, description="Embeddings: networks that are averaged. Null in `default`: up to 4."
+        None, ge=1, le=32, description="Embeddings: networks that are averaged. Null in `default`: up to 3."
     )
     checkpoints: int | None = Field(
         None, ge=1, le=100, description="Embeddings: checkpoints whose predictions are averaged. 1: averaged weights."

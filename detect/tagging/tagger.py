@@ -43,7 +43,7 @@ class Tagger(nn.Module, ABC):
             tagger = AudioTagger(TaggingCRNN(CRNN(ModelConfig(**saved["model"])), saved["head"]))
         else:
             config = NetworkConfig(**saved["model"])
-            tagger = EmbeddingTagger(config, [EmbeddingNetwork(config, blurred) for blurred in saved["blurred"]])
+            tagger = EmbeddingTagger(config, [EmbeddingNetwork(config) for _ in range(saved["checkpoints"])])
         load_weights(Path(folder), tagger)
         return tagger.to(best_device())
 
@@ -57,8 +57,7 @@ class EmbeddingTagger(Tagger):
         self.config, self.classes, self.checkpoints = config, config.classes, nn.ModuleList(checkpoints)
 
     def description(self) -> dict[str, Any]:
-        blurred = [network.blurred for network in self.checkpoints]
-        return {"input": "embeddings", "blurred": blurred, "model": asdict(self.config)}
+        return {"input": "embeddings", "checkpoints": len(self.checkpoints), "model": asdict(self.config)}
 
     @torch.inference_mode()
     def scores(self, embeddings: np.ndarray) -> Samples:

@@ -14,10 +14,9 @@ from detect.tagging.network import EmbeddingNetwork, NetworkConfig
 from detect.tagging.settings import PRESETS, TagSettings
 from detect.tagging.tagger import EmbeddingTagger
 
-EPOCHS = 14
+EPOCHS = 18
 FEWEST_STEPS, MOST_STEPS = 200, 50_000
-MOST_NETWORKS = 4  # fewer on a large set, where MOST_STEPS are better spent on one
-BLURRED_FRAMES = 6  # of a clip, whose mean a blurred network is trained on
+MOST_NETWORKS = 3  # fewer on a large set, where MOST_STEPS are better spent on one
 WEIGHT_DECAY = 0.1
 
 
@@ -56,8 +55,7 @@ def recipe(settings: TagSettings, clips: int) -> dict[str, Any]:
 def _checkpoints(
     network: EmbeddingNetwork, data: Embeddings, values: dict[str, Any], seed: int, title: str
 ) -> list[torch.nn.Module]:
-    frames = BLURRED_FRAMES if network.blurred else values["frames"]
-    batches = BalancedBatches(data, values["batch_size"], frames, values["mixup"], values["balanced_share"])
+    batches = BalancedBatches(data, values["batch_size"], values["frames"], values["mixup"], values["balanced_share"])
     steps, count, device, kept = values["steps"], values["checkpoints"], fit.device(), []
     shape: dict[str, Any] = {"weight_decay": 0, "ramp_up": 0, "ramp_down": 0}
     if values["preset"] != "paper":
@@ -77,11 +75,9 @@ def _checkpoints(
 
 
 def train_on_embeddings(data: Embeddings, settings: TagSettings, seed: int) -> EmbeddingTagger:
-    """Every second network is a blurred one."""
     values, kept = recipe(settings, len(data.rows)), []
     config = NetworkConfig(data.classes, **{k: v for k, v in values.items() if k in NetworkConfig.__annotations__})
     for number in range(count := values["networks"]):
         torch.manual_seed(own := seed * count + number)
-        network = EmbeddingNetwork(config, blurred=number % 2 == 1)
-        kept += _checkpoints(network, data, values, own, f"Training network {number + 1} of {count}")
+        kept += _checkpoints(EmbeddingNetwork(config), data, values, own, f"Training network {number + 1} of {count}")
     return EmbeddingTagger(config, kept)
