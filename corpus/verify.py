@@ -8,8 +8,9 @@ from corpus.files import digest, digest_file, read_json_lines
 from corpus.progress import progress
 
 
-def verify(folder: Path) -> list[Problem]:
+def verify(folder: Path | str) -> list[Problem]:
     """Everything that is missing, changed or added. The card vouches for the tables, and they for every file."""
+    folder = Path(folder)
     described = card.read_card(folder)
     problems = [
         Problem(str(folder / name), "changed since the corpus was made" if (folder / name).is_file() else "missing")

@@ -21,7 +21,7 @@ def results(version):
 
 
 def test_a_version_1_corpus():
-    assert diffcrnn.verify(FIRST / "corpus") == []
+    assert diffcrnn.verify(str(FIRST / "corpus")) == []
     assert diffcrnn.check(FIRST / "corpus")["events"] == 4
     assert len(card.read_stems(FIRST / "corpus")) == 6
 

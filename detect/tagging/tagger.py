@@ -16,7 +16,7 @@ from corpus.files import read_versioned
 from corpus.units import Samples
 from corpus.weights import CONFIG, best_device, load_weights, save_model
 from detect.config import TAGGED_SECONDS, ModelConfig
-from detect.features import rechunk
+from detect.features import FrontEnd, rechunk
 from detect.models.crnn import CRNN
 from detect.tagging.network import EmbeddingNetwork, NetworkConfig, TaggingCRNN
 from detect.windows import GRAIN
@@ -81,7 +81,7 @@ class AudioTagger(Tagger):
         config, best = self.config, np.zeros(len(self.classes), np.float32)
         frames = round(TAGGED_SECONDS * config.sample_rate / config.hop)
         before = np.zeros((0, config.mel_bands), np.float32)
-        for power in rechunk(config.mel.stream(audio.blocks(file, config.sample_rate)), frames):
+        for power in rechunk(FrontEnd(config.mel)(audio.native_blocks(file)), frames):
             before = np.concatenate([before, power])[-frames:]  # the last window reaches back, for context
             if power.any():
                 window = np.pad(before, ((0, -len(before) % GRAIN), (0, 0)), "symmetric")
