@@ -6,6 +6,7 @@ import resource
 import signal
 import subprocess
 import time
+from functools import partial
 
 import pytest
 from builders import ENVIRONMENT, contents, run
@@ -26,7 +27,8 @@ def test_a_full_disk_and_then_ctrl_c_lose_nothing(clips, tmp_path):
     full = subprocess.run([*command, "--set", "mix.scene_seconds=200"], preexec_fn=little_room, **options)
     assert (full.returncode, "free some space" in full.stderr, "Traceback" in full.stderr) == (2, True, False)
     command[3] = tmp_path / "stopped"
-    with subprocess.Popen(command, **options) as process:
+    heeds_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job passes on that it does not
+    with subprocess.Popen(command, preexec_fn=heeds_ctrl_c, **options) as process:
         while not list(tmp_path.glob("stopped/audio/*")):
             assert process.poll() is None
             time.sleep(0.005)
