@@ -12,9 +12,10 @@ import diffcrnn
 from corpus.files import read_json
 from pipelines import graph
 from pipelines.ablation import paired
-from pipelines.params_file import PARAMS, load_params, render_params, validate, with_overrides
+from pipelines.params_file import PARAMS, load_params, render_params
 from pipelines.project import DEMO
 from pipelines.running import run_stage
+from pipelines.trials import trial_params
 
 SETS = ("clips", "five", "recordings")
 ARMS = ("none", "generated", "bypassed", "longer")
@@ -34,7 +35,7 @@ def few_clips(source: Path, folder: Path) -> Path:
 def run(stages: str, settings: dict[str, Any]) -> dict[str, float]:
     """Each stage's CPU-seconds. They run in this process, so that no arm pays for imports."""
     written, seconds = PARAMS.read_text("utf-8"), {}
-    PARAMS.write_text(render_params(validate(with_overrides(load_params().model_dump(mode="json"), settings))), "utf-8")
+    PARAMS.write_text(render_params(trial_params(settings)), "utf-8")
     for stage in stages.split():
         started = time.process_time()
         run_stage(stage)
