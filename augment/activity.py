@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from augment.levels import step_power
-from corpus import audio, spans
-from corpus.units import Decibels, Samples, Seconds, to_samples
+from diffcrnn.augment.levels import step_power
+from diffcrnn.corpus import audio, spans
+from diffcrnn.corpus.units import Decibels, Samples, Seconds, to_samples
 
 STEP: Seconds = 0.01
 BRIDGED: Seconds = 0.04  # shorter pauses are never gaps

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from augment.bank import Bank, Source
-from corpus.dataset import Event, spoken
-from corpus.errors import InputError
+from diffcrnn.augment.bank.store import Bank, Source
+from diffcrnn.corpus.dataset import Event, spoken
+from diffcrnn.corpus.support.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from corpus.units import Decibels, Samples
+from diffcrnn.corpus.units import Decibels, Samples
 
 Measure = Literal["pressure", "lufs"]
 Envelope = NDArray[np.float64]

@@ -10,20 +10,20 @@ from typing import Any
 import numpy as np
 from timing import timed
 
-from augment.bank import Bank
-from augment.noise import coloured_noise
-from corpus import audio, store
-from corpus.check import inspect_audio
-from corpus.reader import read_dataset
-from detect.config import configure, usual_lengths
-from detect.detector import Detector
-from detect.evaluation import measure, run_detector
-from detect.features import FrontEnd
-from detect.material import Material, add_corpus
-from detect.settings import DecodeSettings, DetectorSettings, TrainSettings
-from detect.training import train_network
-from detect.tuning import fit_rules
-from pipelines import graph
+from diffcrnn.augment.bank.noise import coloured_noise
+from diffcrnn.augment.bank.store import Bank
+from diffcrnn.corpus import audio, store
+from diffcrnn.corpus.check import inspect_audio
+from diffcrnn.corpus.formats.reader import read_dataset
+from diffcrnn.detect.detector import Detector
+from diffcrnn.detect.evaluation import measure, run_detector
+from diffcrnn.detect.features import FrontEnd
+from diffcrnn.detect.models.config import configure, usual_lengths
+from diffcrnn.detect.settings import DecodeSettings, DetectorSettings, TrainSettings
+from diffcrnn.detect.training.thresholds import fit_rules
+from diffcrnn.detect.training.trainer import train_network
+from diffcrnn.detect.training.training_set import TrainingSet, add_corpus
+from diffcrnn.pipelines.project import graph
 
 ADAM: dict[str, Any] = {
     "optimiser": "adam",
@@ -41,12 +41,14 @@ class Contender:
         events = [event for item in items for event in item.events]
         self.lengths = usual_lengths(events, sorted({event.label for event in events}))
         self.config = configure(DetectorSettings.model_validate({"preset": preset}), self.lengths, bank.rate)
-        self.preset, self.material, self.options = preset, Material(), train
-        add_corpus(self.material, FrontEnd(self.config.mel), corpus, items, with_stems=True)
+        self.preset, self.training_set, self.options = preset, TrainingSet(), train
+        add_corpus(self.training_set, FrontEnd(self.config.mel), corpus, items, with_stems=True)
 
     def _train(self, steps: int, seed: int) -> tuple[Detector, float]:
         started = time.process_time()
-        network = train_network(self.material, self.config, TrainSettings(steps=steps, **self.options), seed=seed)[0]
+        network = train_network(self.training_set, self.config, TrainSettings(steps=steps, **self.options), seed=seed)[
+            0
+        ]
         return Detector(network, {}), time.process_time() - started
 
     def run(self, seconds: float, side: str, seed: int) -> None:

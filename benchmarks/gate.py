@@ -8,14 +8,14 @@ from collections.abc import Callable
 from typing import Any
 
 import diffcrnn
-from corpus import card
-from corpus.dataset import EVENT_COLUMNS, Event, event_rows
-from corpus.files import json_line, read_json, read_json_lines, table_writer
-from pipelines import graph
-from pipelines.gating.compare import compare
-from pipelines.params import GateSettings
-from pipelines.params_file import PARAMS, render_params
-from pipelines.project import default_params
+from diffcrnn.corpus import card
+from diffcrnn.corpus.dataset import EVENT_COLUMNS, Event, event_rows
+from diffcrnn.corpus.support.files import json_line, read_json, read_json_lines, table_writer
+from diffcrnn.pipelines.commands.init import default_params
+from diffcrnn.pipelines.gate.compare import compare
+from diffcrnn.pipelines.gate.settings import GateSettings
+from diffcrnn.pipelines.params.file import PARAMS, render_params
+from diffcrnn.pipelines.project import graph
 
 Change = Callable[[Event], Event | None]
 SWAPPED = {"alarm": "knock", "knock": "alarm"}

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import diffcrnn
-from corpus.files import read_json
-from pipelines import graph
-from pipelines.ablation import paired
-from pipelines.params_file import PARAMS, load_params, render_params
-from pipelines.project import DEMO
-from pipelines.running import run_stage
-from pipelines.trials import trial_params
+from diffcrnn.corpus.support.files import read_json
+from diffcrnn.pipelines.commands.ablate import paired
+from diffcrnn.pipelines.commands.init import DEMO
+from diffcrnn.pipelines.params.file import PARAMS, load_params, render_params
+from diffcrnn.pipelines.project import graph
+from diffcrnn.pipelines.project.running import run_stage
+from diffcrnn.pipelines.studies.trials import trial_params
 
 SETS = ("clips", "five", "recordings")
 ARMS = ("none", "generated", "bypassed", "longer")

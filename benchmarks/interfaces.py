@@ -16,10 +16,10 @@ import soxr
 from timing import timed
 
 import diffcrnn
-from corpus import audio
-from corpus.dataset import EVENT_COLUMNS
-from corpus.files import table_writer
-from pipelines import demo, graph
+from diffcrnn.corpus import audio
+from diffcrnn.corpus.dataset import EVENT_COLUMNS
+from diffcrnn.corpus.support.files import table_writer
+from diffcrnn.pipelines.project import demo, graph
 
 CLIPS_A_CLASS = 24
 SETTINGS = {

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from timing import Cost, timed
 
-from augment.noise import coloured_noise
-from corpus import audio
-from corpus.reader import read_dataset
+from diffcrnn.augment.bank.noise import coloured_noise
+from diffcrnn.corpus import audio
+from diffcrnn.corpus.formats.reader import read_dataset
 
 RATE = 44100
 PLAIN = ("mix.pitch_semitones=[0,0]", "mix.stretch=[1,1]")

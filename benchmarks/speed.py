@@ -11,12 +11,12 @@ import numpy as np
 import soundfile
 from timing import timed
 
-from corpus.dataset import EVENT_COLUMNS, Event
-from corpus.files import table_writer
-from corpus.reader import read_dataset
-from corpus.spans import merge
-from detect.metrics.psds import SCENARIOS, Scores, psds
-from detect.metrics.summary import event_metrics
+from diffcrnn.corpus.dataset import EVENT_COLUMNS, Event
+from diffcrnn.corpus.formats.reader import read_dataset
+from diffcrnn.corpus.spans import merge
+from diffcrnn.corpus.support.files import table_writer
+from diffcrnn.detect.metrics.psds import SCENARIOS, Scores, psds
+from diffcrnn.detect.metrics.summary import event_metrics
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 

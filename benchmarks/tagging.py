@@ -12,15 +12,15 @@ import numpy as np
 import torch
 from timing import timed
 
-from corpus.spill import Spill
-from detect.models.heads import tag_loss
-from detect.tagging import audioset
-from detect.tagging.audioset import Embeddings, read_embeddings
-from detect.tagging.network import EmbeddingNetwork, NetworkConfig
-from detect.tagging.settings import PRESETS, TagSettings
-from detect.tagging.tagger import EmbeddingTagger
-from detect.tagging.training import BalancedBatches, train_on_embeddings
-from pipelines.tagging import score_embeddings
+from diffcrnn.corpus.learning.spill import Spill
+from diffcrnn.detect.models.heads import tag_loss
+from diffcrnn.detect.tagging import audioset
+from diffcrnn.detect.tagging.audioset import Embeddings, read_embeddings
+from diffcrnn.detect.tagging.network import EmbeddingNetwork, NetworkConfig
+from diffcrnn.detect.tagging.settings import PRESETS, TagSettings
+from diffcrnn.detect.tagging.tagger import EmbeddingTagger
+from diffcrnn.detect.tagging.training import BalancedBatches, train_on_embeddings
+from diffcrnn.pipelines.commands.tag import score_embeddings
 
 PAPER = PRESETS["paper"]
 VALIDATION_SHARE = 0.15

@@ -10,18 +10,18 @@ from pathlib import Path
 
 import numpy as np
 
-from corpus import splits
-from corpus.dataset import Event, Recording, class_counts
-from corpus.reader import read_dataset
-from corpus.spill import Spill
-from detect.config import configure, usual_lengths
-from detect.detector import Detector
-from detect.material import Example, Material
-from detect.metrics.summary import event_metrics
-from detect.settings import DecodeSettings, DetectorSettings, TrainSettings
-from detect.training import train_network
-from detect.tuning import fit_rules
-from pipelines.params import SplitSettings
+from diffcrnn.corpus import splits
+from diffcrnn.corpus.dataset import Event, Recording, class_counts
+from diffcrnn.corpus.formats.reader import read_dataset
+from diffcrnn.corpus.learning.spill import Spill
+from diffcrnn.detect.detector import Detector
+from diffcrnn.detect.metrics.summary import event_metrics
+from diffcrnn.detect.models.config import configure, usual_lengths
+from diffcrnn.detect.settings import DecodeSettings, DetectorSettings, TrainSettings
+from diffcrnn.detect.training.thresholds import fit_rules
+from diffcrnn.detect.training.trainer import train_network
+from diffcrnn.detect.training.training_set import Example, TrainingSet
+from diffcrnn.pipelines.params.split import SplitSettings
 
 RATE, HOP, BANDS = 44100, 1024, 40
 
@@ -45,7 +45,7 @@ def run_fold(
     recordings = [example.recording for example in training]
     lengths = usual_lengths([event for r in recordings for event in r.events], list(class_counts(recordings)))
     config = replace(configure(DetectorSettings(mel_bands=BANDS), lengths, RATE), hop=HOP)
-    detector = Detector(train_network(Material(real=training), config, train, seed=seed)[0], {})
+    detector = Detector(train_network(TrainingSet(real=training), config, train, seed=seed)[0], {})
     scores = [detector.feature_scores([example.features.read()]) for example in validation]
     detector.rules = fit_rules(
         scores, [e.recording for e in validation], lengths, config.frame_seconds, DecodeSettings()

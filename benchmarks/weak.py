@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 import diffcrnn
-from corpus import store
-from corpus.dataset import Event
-from corpus.files import read_json, table_writer
-from corpus.reader import read_dataset
-from detect.metrics.summary import event_metrics
-from pipelines import graph
+from diffcrnn.corpus import store
+from diffcrnn.corpus.dataset import Event
+from diffcrnn.corpus.formats.reader import read_dataset
+from diffcrnn.corpus.support.files import read_json, table_writer
+from diffcrnn.detect.metrics.summary import event_metrics
+from diffcrnn.pipelines.project import graph
 
 
 def strip_times(source: Path, folder: Path) -> Path:

@@ -13,9 +13,9 @@ import soundfile
 import soxr
 from numpy.typing import NDArray
 
-from corpus.errors import InputError
-from corpus.files import digest, digest_file
-from corpus.units import Samples, Seconds, to_samples
+from diffcrnn.corpus.support.errors import InputError
+from diffcrnn.corpus.support.files import digest, digest_file
+from diffcrnn.corpus.units import Samples, Seconds, to_samples
 
 MP4_SUFFIXES = {".m4a", ".mp4", ".aac"}
 SUFFIXES = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".caf", ".w64", *MP4_SUFFIXES}

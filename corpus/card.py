@@ -4,10 +4,10 @@ import tarfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from corpus.audio import AudioFile, Member
-from corpus.errors import InputError
-from corpus.files import read_json_lines, read_versioned, visible_files
-from corpus.units import Seconds
+from diffcrnn.corpus.audio import AudioFile, Member
+from diffcrnn.corpus.support.errors import InputError
+from diffcrnn.corpus.support.files import read_json_lines, read_versioned, visible_files
+from diffcrnn.corpus.units import Seconds
 
 FORMAT_VERSION = 1
 KIND = "corpus"

@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from corpus import audio
-from corpus.dataset import Dataset, Event, Recording, class_counts
-from corpus.errors import InputError, Problem
-from corpus.progress import progress
-from corpus.threads import threaded
-from corpus.units import Seconds
+from diffcrnn.corpus import audio
+from diffcrnn.corpus.dataset import Dataset, Event, Recording, class_counts
+from diffcrnn.corpus.formats.reader import read_dataset
+from diffcrnn.corpus.support.errors import InputError, Problem, refuse
+from diffcrnn.corpus.support.progress import progress
+from diffcrnn.corpus.support.threads import threaded
+from diffcrnn.corpus.units import Seconds
 
 MAX_CLASSES = 2000
 MIN_GROUPS = 3  # one for each of train, validation and test
@@ -45,6 +47,15 @@ def inspect_audio(dataset: Dataset) -> Dataset:
         return dataset
     results = list(progress(threaded(_inspect, dataset.recordings), "Checking audio", len(dataset.recordings)))
     return Dataset([result[0] for result in results], dataset.problems + [p for result in results for p in result[1]])
+
+
+def read_checked(path: Path) -> list[Recording]:
+    """A set's recordings with their durations, or an error. What the pipeline stored was inspected then."""
+    dataset = read_dataset(path)
+    if not all(recording.duration for recording in dataset.recordings):
+        dataset = inspect_audio(dataset)
+    refuse(dataset.problems)
+    return dataset.recordings
 
 
 def class_problems(recordings: list[Recording]) -> list[Problem]:

@@ -8,10 +8,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from corpus.audio import AudioFile
-from corpus.errors import Problem
-from corpus.spans import clip, merge
-from corpus.units import Seconds, Span
+from diffcrnn.corpus.audio import AudioFile
+from diffcrnn.corpus.spans import clip, merge
+from diffcrnn.corpus.support.errors import Problem
+from diffcrnn.corpus.units import Seconds, Span
 
 # strong: events with times. clip: one isolated sound. weak: tags without times. caption: free text alone.
 Kind = Literal["strong", "clip", "weak", "caption", "unlabelled"]

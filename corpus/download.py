@@ -4,7 +4,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from corpus.errors import InputError
+from diffcrnn.corpus.support.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from corpus import audio
-from corpus.dataset import Recording
-from corpus.mel import Mel
-from corpus.progress import progress
-from corpus.threads import threaded
-from corpus.units import Samples
+from diffcrnn.corpus import audio
+from diffcrnn.corpus.dataset import Recording
+from diffcrnn.corpus.mel import Mel
+from diffcrnn.corpus.support.progress import progress
+from diffcrnn.corpus.support.threads import threaded
+from diffcrnn.corpus.units import Samples
 
 MEL = Mel(rate=8000, size=2048, hop=128, bands=35, low_hz=150)
 MIN_SHARED_FRAMES = 190  # three seconds; shorter sounds must match nearly whole

@@ -9,7 +9,7 @@ import scipy.fft
 import soxr
 from numpy.lib.stride_tricks import sliding_window_view
 
-from corpus.units import Samples
+from diffcrnn.corpus.units import Samples
 
 CACHED_SAMPLES = 1 << 16  # of frames, transformed at once so that they stay in the processor's cache
 BANDS_AT_ONCE = 16

@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
-from corpus.dataset import Recording
-from corpus.errors import InputError
-from corpus.files import digest_json
+from diffcrnn.corpus.dataset import Recording
+from diffcrnn.corpus.support.errors import InputError
+from diffcrnn.corpus.support.files import digest_json
 
 SIDES = ("train", "validation", "test")
 _SCORING_VALUE = {"strong": 2, "clip": 1, "weak": 0, "caption": 0, "unlabelled": 0}
@@ -16,6 +16,16 @@ def source_of(recording: Recording) -> str:
     if recording.group:
         return f"group {recording.group}"
     return f"fold {recording.fold}" if recording.fold else f"file {recording.name}"
+
+
+def training_part(recordings: list[Recording], test_fold: str | None = None) -> list[Recording]:
+    """The recordings that their own set does not hold out for validation or test."""
+    return [r for r in recordings if r.split in ("", "train") and r.fold != test_fold]
+
+
+def scored_part(recordings: list[Recording]) -> list[Recording]:
+    """A set's test part where it declares one, and otherwise all of it."""
+    return [recording for recording in recordings if recording.split == "test"] or recordings
 
 
 def _declared(recordings: list[Recording], test_fold: str | None) -> dict[str, str]:

@@ -7,8 +7,8 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from corpus.dataset import EVENT_COLUMNS, Event, Recording, event_rows
-from corpus.files import json_line, read_json_lines, replacing, table_writer
+from diffcrnn.corpus.dataset import EVENT_COLUMNS, Event, Recording, event_rows
+from diffcrnn.corpus.support.files import json_line, read_json_lines, replacing, table_writer
 
 MANIFEST = "recordings.jsonl"
 

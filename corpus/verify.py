@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from corpus import card
-from corpus.errors import Problem
-from corpus.files import digest, digest_file, read_json_lines
-from corpus.progress import progress
+from diffcrnn.corpus import card
+from diffcrnn.corpus.support.errors import Problem
+from diffcrnn.corpus.support.files import digest, digest_file, read_json_lines
+from diffcrnn.corpus.support.progress import progress
 
 
 def verify(folder: Path | str) -> list[Problem]:

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from corpus import spans
-from corpus.dataset import Event
-from corpus.units import Samples, Seconds
+from diffcrnn.corpus import spans
+from diffcrnn.corpus.dataset import Event
+from diffcrnn.corpus.units import Samples, Seconds
 
 # Many classes at once are quick on a short recording, and a few bound the memory that hours of scores need.
 SCORES_AT_ONCE, FEWEST_CLASSES = 1 << 16, 8

@@ -8,18 +8,19 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from corpus import audio
-from corpus.audio import AudioFile
-from corpus.errors import InputError
-from corpus.files import read_versioned
-from corpus.units import Samples, Seconds
-from corpus.weights import CONFIG, best_device, load_weights, save_model
-from detect import encoder as pretrained
-from detect.config import ModelConfig
-from detect.decoding import Detection, Rule, detections, smooth
-from detect.features import FrontEnd
-from detect.models.crnn import CRNN
-from detect.windows import frame_scores
+from diffcrnn.corpus import audio
+from diffcrnn.corpus.audio import AudioFile
+from diffcrnn.corpus.learning.devices import best_device
+from diffcrnn.corpus.learning.weights import CONFIG, load_weights, save_model
+from diffcrnn.corpus.support.errors import InputError
+from diffcrnn.corpus.support.files import read_versioned
+from diffcrnn.corpus.units import Samples, Seconds
+from diffcrnn.detect.decoding import Detection, Rule, detections, smooth
+from diffcrnn.detect.features import FrontEnd
+from diffcrnn.detect.models import encoder as pretrained
+from diffcrnn.detect.models.config import ModelConfig
+from diffcrnn.detect.models.crnn import CRNN
+from diffcrnn.detect.windows import frame_scores
 
 KIND = "detector"
 FORMAT_VERSION = 2  # 1 lacks width_factor

@@ -8,19 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from corpus.audio import digest_audio
-from corpus.check import inspect_audio
-from corpus.dataset import MIXED, Event, Recording, class_counts
-from corpus.errors import InputError, refuse
-from corpus.files import digest_json
-from corpus.progress import notice, progress
-from corpus.reader import read_dataset
-from detect.decoding import Detection, detections, smooth
-from detect.detector import Detector
-from detect.metrics.counts import Timeline, false_alarms
-from detect.metrics.psds import Scores, psds
-from detect.metrics.summary import event_metrics
-from detect.metrics.sweep import Sweep
+from diffcrnn.corpus.audio import digest_audio
+from diffcrnn.corpus.check import read_checked
+from diffcrnn.corpus.dataset import MIXED, Event, Recording, class_counts
+from diffcrnn.corpus.support.errors import InputError
+from diffcrnn.corpus.support.files import digest_json
+from diffcrnn.corpus.support.progress import notice, progress
+from diffcrnn.detect.decoding import Detection, detections, smooth
+from diffcrnn.detect.detector import Detector
+from diffcrnn.detect.metrics.counts import Timeline, false_alarms
+from diffcrnn.detect.metrics.psds import Scores, psds
+from diffcrnn.detect.metrics.summary import event_metrics
+from diffcrnn.detect.metrics.sweep import Sweep
 
 
 @dataclass(frozen=True)
@@ -95,9 +94,8 @@ def _column(recording: Recording, name: str) -> str:
 
 def evaluate(model: Path | str, data: Path | str, *, by: str | None = None) -> dict[str, Any]:
     """Score a saved detector on a set with onsets and offsets, and under `by` for each value of a metadata column."""
-    detector, dataset = Detector.load(model), inspect_audio(read_dataset(Path(data)))
-    refuse(dataset.problems)
-    recordings = [recording for recording in dataset.recordings if recording.kind == "strong"]
+    detector = Detector.load(model)
+    recordings = [recording for recording in read_checked(Path(data)) if recording.kind == "strong"]
     if not recordings:
         raise InputError(f"{data}: no recording has onsets and offsets; `diffcrnn mix` makes such a set from clips")
     if by and not any(_column(recording, by) for recording in recordings):

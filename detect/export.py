@@ -10,11 +10,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from corpus.errors import InputError
-from corpus.files import replacing
-from detect.decoding import smooth_tensor
-from detect.detector import Detector
-from detect.windows import GRAIN, layout
+from diffcrnn.corpus.support.errors import InputError
+from diffcrnn.corpus.support.files import replacing
+from diffcrnn.detect.decoding import smooth_tensor
+from diffcrnn.detect.detector import Detector
+from diffcrnn.detect.windows import GRAIN, layout
 
 OPSET = 18
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from corpus import audio
-from corpus.mel import Mel
-from corpus.units import Samples
+from diffcrnn.corpus import audio
+from diffcrnn.corpus.mel import Mel
+from diffcrnn.corpus.units import Samples
 
 if TYPE_CHECKING:
-    from detect.encoder import Encoder
+    from diffcrnn.detect.models.encoder import Encoder
 
 _at_rate = lru_cache(16)(Mel.at)  # with its filters
 

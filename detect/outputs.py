@@ -3,9 +3,9 @@
 from enum import StrEnum
 from typing import TextIO
 
-from corpus.dataset import EVENT_COLUMNS, event_rows
-from corpus.files import write_rows
-from detect.decoding import Detection
+from diffcrnn.corpus.dataset import EVENT_COLUMNS, event_rows
+from diffcrnn.corpus.support.files import write_rows
+from diffcrnn.detect.decoding import Detection
 
 TABLE_COLUMNS = (*EVENT_COLUMNS, "confidence")
 RAVEN_COLUMNS = ("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)")

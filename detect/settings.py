@@ -2,9 +2,10 @@
 
 from typing import Any, Literal
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, field_validator, model_validator
 
-from corpus.settings import OPTIMISERS, Optimiser, Settings
+from diffcrnn.corpus.support.settings import OPTIMISERS, ModelName, Optimiser, Settings
+from diffcrnn.detect.models.backbones import BACKBONES, backbone_named
 
 Preset = Literal["default", "paper", "dcase"]
 Activation = Literal["relu", "relu6", "leaky_relu", "elu", "swish"]
@@ -61,9 +62,7 @@ class DetectorSettings(Settings):
     preset: Preset = Field(
         "default", description="`default`, `paper` (Table 4.1) or `dcase`. It fills each setting below that is null."
     )
-    backbone: Literal["compact", "paper", "dcase", "alexnet", "vgg4", "net4"] | None = Field(
-        None, description="`compact`, `paper`, `dcase`, `alexnet`, `vgg4` or `net4`."
-    )
+    backbone: str | None = Field(None, description=f"One of {', '.join(f'`{name}`' for name in BACKBONES)}.")
     width_factor: float = Field(1.0, gt=0, le=8, description="Factor on the backbone's channels.")
     pooling: Literal["flatten", "max", "average", "tfga"] | None = Field(
         None, description="Over frequency, after the backbone: `flatten`, `max`, `average` or `tfga`."
@@ -82,10 +81,17 @@ class DetectorSettings(Settings):
         None, ge=0.004, le=1, description="Time resolution. Null in `default`: it follows the training events' lengths."
     )
     window_frames: int | None = Field(None, ge=16, le=8192, multiple_of=4, description="Input frames in a window.")
-    encoder: str | None = Field(
+    encoder: ModelName = Field(
         None,
         description="A pretrained transformers audio encoder whose frames are fused in, such as openai/whisper-tiny.",
     )
+
+    @field_validator("backbone")
+    @classmethod
+    def _known_backbone(cls, name: str | None) -> str | None:
+        if name is not None:
+            backbone_named(name)
+        return name
 
 
 class TrainSettings(Settings):
@@ -105,7 +111,7 @@ class TrainSettings(Settings):
     trial_share: float = Field(
         0.1, ge=0, lt=1, description="Share of the steps, at the end, tried both with and without generated audio."
     )
-    start_from: str | None = Field(None, description="A saved detector to start from. Its classes may differ.")
+    start_from: ModelName = Field(None, description="A saved detector to start from. Its classes may differ.")
 
 
 class DecodeSettings(Settings):

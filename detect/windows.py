@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from corpus.errors import InputError
-from corpus.units import Samples
+from diffcrnn.corpus.support.errors import InputError
+from diffcrnn.corpus.units import Samples
 
 GRAIN = 8  # every window is a multiple of this many input frames
 BATCH = 32

@@ -5,45 +5,43 @@ detector = diffcrnn.Detector.load("data/models/detector")
 events = detector.detect("kitchen.wav")
 """
 
-import sys
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from corpus.errors import InputError as InputError
-    from corpus.verify import verify as verify
-    from detect.detector import Detector as Detector
-    from detect.evaluation import evaluate as evaluate
-    from detect.export import export as export
-    from detect.metrics.files import score as score
-    from pipelines.ablation import ablate as ablate
-    from pipelines.checking import check as check
-    from pipelines.folds import cross_validate as cross_validate
-    from pipelines.gate import gate as gate
-    from pipelines.generating import generate as generate
-    from pipelines.mixing import mix as mix
-    from pipelines.project import init as init
-    from pipelines.tagging import evaluate_tagger as evaluate_tagger
-    from pipelines.tagging import predict_tags as predict_tags
-    from pipelines.tagging import train_tagger as train_tagger
+    from diffcrnn.corpus.support.errors import InputError as InputError
+    from diffcrnn.corpus.verify import verify as verify
+    from diffcrnn.detect.detector import Detector as Detector
+    from diffcrnn.detect.evaluation import evaluate as evaluate
+    from diffcrnn.detect.export import export as export
+    from diffcrnn.detect.metrics.files import score as score
+    from diffcrnn.pipelines.commands.ablate import ablate as ablate
+    from diffcrnn.pipelines.commands.check import check as check
+    from diffcrnn.pipelines.commands.cross_validate import cross_validate as cross_validate
+    from diffcrnn.pipelines.commands.gate import gate as gate
+    from diffcrnn.pipelines.commands.generate import generate as generate
+    from diffcrnn.pipelines.commands.init import init as init
+    from diffcrnn.pipelines.commands.mix import mix as mix
+    from diffcrnn.pipelines.commands.tag import evaluate_tagger as evaluate_tagger
+    from diffcrnn.pipelines.commands.tag import predict_tags as predict_tags
+    from diffcrnn.pipelines.commands.tag import train_tagger as train_tagger
 
 _HOMES = {
     "Detector": "detect.detector",
-    "InputError": "corpus.errors",
-    "ablate": "pipelines.ablation",
-    "check": "pipelines.checking",
-    "cross_validate": "pipelines.folds",
+    "InputError": "corpus.support.errors",
+    "ablate": "pipelines.commands.ablate",
+    "check": "pipelines.commands.check",
+    "cross_validate": "pipelines.commands.cross_validate",
     "evaluate": "detect.evaluation",
-    "evaluate_tagger": "pipelines.tagging",
+    "evaluate_tagger": "pipelines.commands.tag",
     "export": "detect.export",
-    "gate": "pipelines.gate",
-    "generate": "pipelines.generating",
-    "init": "pipelines.project",
-    "mix": "pipelines.mixing",
-    "predict_tags": "pipelines.tagging",
+    "gate": "pipelines.commands.gate",
+    "generate": "pipelines.commands.generate",
+    "init": "pipelines.commands.init",
+    "mix": "pipelines.commands.mix",
+    "predict_tags": "pipelines.commands.tag",
     "score": "detect.metrics.files",
-    "train_tagger": "pipelines.tagging",
+    "train_tagger": "pipelines.commands.tag",
     "verify": "corpus.verify",
 }
 __all__ = list(_HOMES)
@@ -52,11 +50,4 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'diffcrnn' has no attribute {name!r}")
-    # Our packages are looked for beside this one first, so that a user's detect.py or corpus/ cannot stand in for them.
-    sys.path.insert(0, beside := str(Path(__file__).parent.parent))
-    try:
-        for package in ("augment", "corpus", "detect", "pipelines"):
-            import_module(package)
-    finally:
-        sys.path.remove(beside)
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(f"diffcrnn.{_HOMES[name]}"), name)

@@ -30,6 +30,7 @@ TINY = {
     "train.batch_size": 4,
     "detector.window_frames": 64,
 }
+TINY_GENERATOR = {"clip_seconds": 0.5, "latent_channels": 8, "vae_width": 32, "width": 32, "layers": 1, "batch_size": 8}
 
 
 def tone(hz, seconds=1.0, rate=RATE, amplitude=0.5):

@@ -8,8 +8,8 @@ import torch
 import transformers
 from builders import write_text
 
-from augment.generator import unet
-from augment.generator.vocoders import HifiGan
+from diffcrnn.augment.generator import unet
+from diffcrnn.augment.generator.vocoders import HifiGan
 
 
 def _compvis_name(name, levels):

@@ -33,9 +33,9 @@ def clips(tmp_path):
 def bank(tmp_path_factory):
     from builders import RATE, write_clips
 
-    from augment.cutting import build_bank
-    from corpus.check import inspect_audio
-    from corpus.reader import read_dataset
+    from diffcrnn.augment.bank.cutting import build_bank
+    from diffcrnn.corpus.check import inspect_audio
+    from diffcrnn.corpus.formats.reader import read_dataset
 
     folder = tmp_path_factory.mktemp("bank")
     return build_bank(inspect_audio(read_dataset(write_clips(folder / "clips"))).recordings, folder / "bank", RATE)

@@ -6,19 +6,18 @@ import shlex
 import shutil
 import tarfile
 
-import numpy as np
-import onnxruntime
 import pytest
-from builders import TINY, lines, write_clips, write_recordings, write_text
+from builders import TINY, TINY_GENERATOR, lines, write_clips, write_recordings, write_text
 from conftest import ROOT
-from test_generator import TINY_GENERATOR
-from test_tagging import clips_of, record
+from embeddings import clips_of, record
 from typer.testing import CliRunner
 
 import diffcrnn
-from pipelines import cli, graph, running, trials
-from pipelines.ablation import Study
-from pipelines.params_file import parse_yaml, validate
+from diffcrnn.pipelines.cli import main
+from diffcrnn.pipelines.commands.ablate import Study
+from diffcrnn.pipelines.params.file import parse_yaml, validate
+from diffcrnn.pipelines.project import graph, running
+from diffcrnn.pipelines.studies import trials
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # Settings that make a command quick, by the words that it starts with.
@@ -63,7 +62,7 @@ def test_a_pages_examples_run(page, project, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(project, tmp_path / "work"))
     # What needs DVC and git has tests of its own; here it is given this project's metrics.
     monkeypatch.setattr(trials, "run_trial", lambda _: {"metrics": json.loads(graph.TEST_METRICS.read_text())})
-    monkeypatch.setattr("pipelines.gate.refuse_stale", lambda _: None)
+    monkeypatch.setattr("diffcrnn.pipelines.commands.gate.refuse_stale", lambda _: None)
     shutil.copy(graph.TEST_METRICS, "main")
     commands = [line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("diffcrnn ")]
     for command in commands:
@@ -71,11 +70,11 @@ def test_a_pages_examples_run(page, project, tmp_path, monkeypatch):
             command.removeprefix("diffcrnn ").replace("~/sounds", "sounds-in").replace("~/new-", "").replace("~/", "")
         )
         quick = next((extra for start, extra in QUICK.items() if command.startswith(start)), "")
-        result = CliRunner().invoke(cli.app, shlex.split(command, comments=True) + quick.split())
+        result = CliRunner().invoke(main.app, shlex.split(command, comments=True) + quick.split())
         assert result.exit_code == 0, f"{command}: {result.exception!r} {result.output}"
     if any("detector.onnx" in block for block in blocks(page, "python")):
         diffcrnn.export(graph.DETECTOR, "detector.onnx")
-    names = {"diffcrnn": diffcrnn, "json": json, "onnxruntime": onnxruntime, "samples": np.ones(8000, np.float32)}
+    names = {"diffcrnn": diffcrnn}
     shutil.rmtree("corpus", ignore_errors=True)
     for block in blocks(page, "python"):
         exec(block.replace("count=5000", "count=2").replace('settings={"head"', 'settings={"steps": 2, "head"'), names)

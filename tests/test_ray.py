@@ -4,24 +4,24 @@ import os
 import signal
 
 import pytest
-from builders import contents
+from builders import TINY_GENERATOR, contents
 from ray._private.node import Node
 from ray.cluster_utils import Cluster
-from test_generator import TINY_GENERATOR, WORDING
 
 import diffcrnn
-from augment.cutting import build_bank
-from augment.generator.job import GenerateJob, write_pairs
-from augment.generator.sampling import LatentSampler
-from augment.generator.sampling_settings import GenerateSettings
-from augment.generator.settings import GeneratorSettings
-from augment.generator.training import train_generator
-from corpus.check import inspect_audio
-from corpus.reader import read_dataset
-from corpus.workers import run_here
-from pipelines import corpora
-from pipelines.workers import runner
+from diffcrnn.augment.bank.cutting import build_bank
+from diffcrnn.augment.captions import Wording
+from diffcrnn.augment.generator.generate_settings import GenerateSettings
+from diffcrnn.augment.generator.job import GenerateJob, write_pairs
+from diffcrnn.augment.generator.latent_sampler import LatentSampler
+from diffcrnn.augment.generator.settings import GeneratorSettings
+from diffcrnn.augment.generator.training import train_generator
+from diffcrnn.corpus.check import inspect_audio
+from diffcrnn.corpus.formats.reader import read_dataset
+from diffcrnn.corpus.support.chunks import run_here
+from diffcrnn.pipelines.project.workers import runner
 
+WORDING = Wording(["The sound of {}"], {})
 SETTINGS = {"sample_rate": 8000, "mix.scene_seconds": 1, "mix.stems": "trimmed"}
 
 
@@ -54,7 +54,7 @@ def test_the_bytes_equal_a_local_runs_even_when_a_worker_is_killed(address, clip
         return run
 
     diffcrnn.mix(clips, tmp_path / "local", count=600, settings=SETTINGS)
-    monkeypatch.setattr(corpora, "runner", killing)
+    monkeypatch.setattr("diffcrnn.pipelines.commands.mix.runner", killing)
     diffcrnn.mix(clips, tmp_path / "ray", count=600, settings=SETTINGS | {"ray_address": address})
     assert (tmp_path / "killed").exists()
     assert len(list(tmp_path.glob("node-*"))) == 2

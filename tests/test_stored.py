@@ -9,8 +9,8 @@ import soundfile
 from builders import RATE, call, write, write_text_encoder
 
 import diffcrnn
-from corpus import card
-from detect.tagging.tagger import Tagger
+from diffcrnn.corpus import card
+from diffcrnn.detect.tagging.tagger import Tagger
 
 STORED = Path(__file__).parent / "stored"
 FIRST = STORED / "version1"

@@ -1,4 +1,4 @@
-"""Training clips for the generator: pictures cut from the bank, each with a caption."""
+"""Training clips for the generator: spectrograms cut from the bank, each with a caption."""
 
 from collections import defaultdict
 
@@ -7,12 +7,12 @@ import soxr
 import torch
 from torch import Tensor
 
-from augment import captions, levels
-from augment.bank import Bank, Source
-from augment.captions import Wording
-from augment.generator.vocoders import Vocoder
-from corpus.spill import Spill
-from corpus.units import Samples
+from diffcrnn.augment import captions, levels
+from diffcrnn.augment.bank.store import Bank, Source
+from diffcrnn.augment.captions import Wording
+from diffcrnn.augment.generator.vocoders import Vocoder
+from diffcrnn.corpus.learning.spill import Spill
+from diffcrnn.corpus.units import Samples
 
 PAIRINGS = 200  # drawn beforehand, since every joined caption has to be encoded
 
@@ -61,7 +61,7 @@ class Clips:
         return np.pad(power, ((0, frames - len(power)), (0, 0)))
 
     def batch(self, size: int, frames: int, pair_share: float, rng: np.random.Generator) -> tuple[Tensor, list[str]]:
-        pictures, texts = [], []
+        log_mels, texts = [], []
         for _ in range(size):
             if rng.random() < pair_share:
                 pair = self.pairs[rng.integers(PAIRINGS)]
@@ -72,5 +72,5 @@ class Clips:
                 index = self._draw(rng)
                 power, options = self._power(index, frames, rng), self.captions[index]
                 texts.append(options[rng.integers(len(options))])
-            pictures.append(self.vocoder.picture(power))
-        return torch.from_numpy(np.stack(pictures)), texts
+            log_mels.append(self.vocoder.log_mel(power))
+        return torch.from_numpy(np.stack(log_mels)), texts

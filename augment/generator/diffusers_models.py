@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from augment.generator.sampler import Request, Sampler
-from augment.generator.sampling_settings import GenerateSettings
-from corpus.errors import InputError
-from corpus.files import read_json
-from corpus.pretrained import Published, loading
-from corpus.units import Samples, Seconds, to_samples
-from corpus.weights import best_device
+from diffcrnn.augment.generator.generate_settings import GenerateSettings
+from diffcrnn.augment.generator.interface import Request, Sampler
+from diffcrnn.corpus.learning.devices import best_device
+from diffcrnn.corpus.learning.pretrained import Published, loading
+from diffcrnn.corpus.support.errors import InputError
+from diffcrnn.corpus.support.files import read_json
+from diffcrnn.corpus.units import Samples, Seconds, to_samples
 
 INDEX = "model_index.json"
 AUDIOLDM2, STABLE_AUDIO = "AudioLDM2Pipeline", "StableAudioPipeline"

@@ -11,17 +11,16 @@ import numpy as np
 import soxr
 import torch
 
-from augment.bank import Bank, Source
-from augment.captions import Wording
-from augment.generator.judge import Floats, Judge, real_features, real_window, trim
-from augment.generator.sampler import Request, Sampler
-from augment.generator.sampling_settings import GenerateSettings
-from corpus import audio
-from corpus.errors import InputError
-from corpus.files import read_json, table_writer, write_json
-from corpus.progress import progress
-from corpus.units import Samples
-from corpus.workers import Runner
+from diffcrnn.augment.bank.store import Bank, Source
+from diffcrnn.augment.captions import Wording
+from diffcrnn.augment.generator.generate_settings import GenerateSettings
+from diffcrnn.augment.generator.interface import Request, Sampler
+from diffcrnn.augment.generator.judge import Floats, Judge, real_features, real_window, trim
+from diffcrnn.corpus import audio
+from diffcrnn.corpus.support.chunks import ChunkStore, Entry, Runner
+from diffcrnn.corpus.support.errors import InputError
+from diffcrnn.corpus.support.files import table_writer
+from diffcrnn.corpus.units import Samples
 
 PEAK = 0.9
 COLUMNS = ("filename", "label", "caption", "seed", "varies", "licence")
@@ -92,33 +91,27 @@ class GenerateJob:
 
 
 @dataclass(frozen=True)
-class _ClipStore:
-    folder: Path
+class _ClipStore(ChunkStore):
+    audio_folder: Path
 
-    def part(self, chunk: int) -> Path:
-        return self.folder / ".parts" / f"{chunk:06d}.json"
-
-    def __call__(self, chunk: int, clips: Iterable[Clip]) -> int:
-        entries = []
-        for entry, data in clips:
-            entries.append(entry | {"kept": bool(data)})
+    def save(self, chunk: int, items: Iterable[Clip]) -> Iterator[Entry]:
+        for entry, data in items:
             if data:
-                (self.folder / "audio" / entry["filename"]).write_bytes(data)
-        write_json(self.part(chunk), entries)
-        return len(entries)
+                (self.audio_folder / entry["filename"]).write_bytes(data)
+            yield entry | {"kept": bool(data)}
+
+    def files(self, chunk: int, entries: list[Entry]) -> list[Path]:
+        return [self.audio_folder / entry["filename"] for entry in entries if entry["kept"]]
 
 
 def write_pairs(job: GenerateJob, folder: Path, run: Runner, held_out: Bank) -> dict[str, Any]:
     """Write audio/ and metadata.tsv, keeping what an earlier run finished, and return the generator's figures."""
-    store, total = _ClipStore(folder), job.settings.clips_per_class * len(job.judge.labels)
+    store, total = _ClipStore(folder / ".parts", folder / "audio"), job.settings.clips_per_class * len(job.judge.labels)
     (folder / "audio").mkdir(parents=True, exist_ok=True)
-    todo = [chunk for chunk in range(len(job.chunks)) if not store.part(chunk).is_file()]
-    with progress(None, "Generating", total, total - sum(len(job.chunks[chunk][1]) for chunk in todo)) as bar:
-        for made in run(job, todo, store):
-            bar.update(made)
+    store.fill(job, [len(numbers) for _, numbers, _ in job.chunks], run, "Generating")
     by_class: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for chunk, (label, _, _) in enumerate(job.chunks):
-        by_class[label] += read_json(store.part(chunk))
+        by_class[label] += store.entries(chunk)
     verdicts = Counter(entry["verdict"] for entries in by_class.values() for entry in entries)
     count = sum(entry["kept"] for entries in by_class.values() for entry in entries)
     if count < job.settings.min_accepted * total:
@@ -136,5 +129,5 @@ def write_pairs(job: GenerateJob, folder: Path, run: Runner, held_out: Bank) -> 
                 "agreement": sum(entry["agreed"] for entry in entries) / len(entries),
                 **job.judge.figures(label, [entry["features"] for entry in kept], real.get(label)),
             }
-    shutil.rmtree(store.part(0).parent)
+    shutil.rmtree(store.parts)
     return {"clips": total, "verdicts": dict(sorted(verdicts.items())), "classes": classes}

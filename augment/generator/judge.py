@@ -7,13 +7,13 @@ import numpy as np
 import soxr
 from numpy.typing import NDArray
 
-from augment.activity import active_runs
-from augment.bank import Bank, Source
-from augment.generator.clips import window_start
-from augment.generator.spectrogram import to_picture
-from corpus import audio
-from corpus.mel import Mel
-from corpus.units import Samples
+from diffcrnn.augment.activity import active_runs
+from diffcrnn.augment.bank.store import Bank, Source
+from diffcrnn.augment.generator.clips import window_start
+from diffcrnn.augment.generator.spectrogram import to_log_mel
+from diffcrnn.corpus import audio
+from diffcrnn.corpus.mel import Mel
+from diffcrnn.corpus.units import Samples
 
 Floats = NDArray[np.float64]
 Verdict = Literal["accepted", "not_finite", "silent", "noise", "wrong_class", "near_copy"]
@@ -25,9 +25,9 @@ COPY_DISTANCE = 0.02  # root mean square, in standard deviations of the real cli
 
 def describe(samples: Samples, rate: int) -> Floats:
     """Each band's mean, spread and rate of change, whatever the gain."""
-    picture = to_picture(Mel.usual(rate, 24)(samples))
-    change = np.abs(np.diff(picture, axis=1, prepend=picture[:, :1])).mean(axis=1)
-    return np.concatenate([picture.mean(axis=1), picture.std(axis=1), picture.max(axis=1), change]).astype(np.float64)
+    log_mel = to_log_mel(Mel.usual(rate, 24)(samples))
+    change = np.abs(np.diff(log_mel, axis=1, prepend=log_mel[:, :1])).mean(axis=1)
+    return np.concatenate([log_mel.mean(axis=1), log_mel.std(axis=1), log_mel.max(axis=1), change]).astype(np.float64)
 
 
 def real_window(bank: Bank, source: Source, length: int, rate: int, rng: np.random.Generator) -> Samples:

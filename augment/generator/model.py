@@ -8,13 +8,13 @@ from diffusers import DDIMScheduler
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from augment.generator import unet
-from augment.generator.denoiser import PATCH, Denoiser
-from augment.generator.settings import GeneratorSettings, Preset
-from augment.generator.vae import COMPRESSION, VAE, MelVAE
-from augment.generator.vocoders import GriffinLim, HifiGan, Vocoder
-from corpus.files import read_versioned
-from corpus.weights import CONFIG, load_weights, save_model, save_tensors
+from diffcrnn.augment.generator import unet
+from diffcrnn.augment.generator.denoiser import PATCH, Denoiser
+from diffcrnn.augment.generator.settings import GeneratorSettings, Preset
+from diffcrnn.augment.generator.vae import COMPRESSION, VAE, MelVAE
+from diffcrnn.augment.generator.vocoders import GriffinLim, HifiGan, Vocoder
+from diffcrnn.corpus.learning.weights import CONFIG, load_weights, save_model, save_tensors
+from diffcrnn.corpus.support.files import read_versioned
 
 KIND = "generator"
 FORMAT_VERSION = 2  # 1 lacks the fields below that have defaults, and cannot name a pretrained model

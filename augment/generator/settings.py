@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from corpus.settings import Settings
+from diffcrnn.corpus.support.settings import ModelName, Settings
 
 Preset = Literal["compact", "paper"]
 Text = Annotated[str, Field(min_length=1)]
@@ -33,16 +33,16 @@ VAE_STEPS = 700
 
 
 class GeneratorSettings(Settings):
-    pretrained: str | None = Field(
+    pretrained: ModelName = Field(
         None, description="TANGO, AudioLDM 2 or Stable Audio Open, by Hugging Face name or folder. Nothing is trained."
     )
-    start_from: str | None = Field(
+    start_from: ModelName = Field(
         None, description="A saved generator or a TANGO checkpoint to fine-tune. Its sizes replace those here."
     )
     preset: Preset = Field(
         "compact", description="`compact`, or `paper` for the 866 M U-Net. It fills each setting below that is null."
     )
-    text_encoder: str | None = Field(None, description="A T5 model: a Hugging Face name, or a folder.")
+    text_encoder: ModelName = Field(None, description="A T5 model: a Hugging Face name, or a folder.")
     clip_seconds: float | None = Field(None, ge=0.25, le=30, description="Length of a generated clip.")
     latent_channels: int | None = Field(None, ge=1, le=512, description="Channels of the latent.")
     vae_width: int | None = Field(None, ge=8, le=2048, multiple_of=8, description="Channels inside the VAE.")

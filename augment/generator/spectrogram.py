@@ -1,19 +1,19 @@
-"""Between waveforms and the log-mel pictures that the generator works on."""
+"""Between waveforms and the log-mel spectrograms that the generator works on."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from corpus.mel import Mel
-from corpus.units import Samples
+from diffcrnn.corpus.mel import Mel
+from diffcrnn.corpus.units import Samples
 
-RANGE_DB = 70.0  # below a picture's loudest cell
+RANGE_DB = 70.0  # below a spectrogram's loudest cell
 MOMENTUM = 0.99
 TONAL_DB = 5.0  # a band this far over its neighbours is a steady tone
 LARGEST_CHANGE_DB = 24.0
 
 
-def to_picture(power: Samples) -> Samples:
+def to_log_mel(power: Samples) -> Samples:
     """(frames, bands) of power to (bands, frames) between -2 and 2, whatever the sound's gain."""
     level = 10 * np.log10(power / max(float(power.max()), 1e-30) + 10 ** (-RANGE_DB / 10))
     return (level.T * (4 / RANGE_DB) + 2).astype(np.float32)
@@ -42,17 +42,17 @@ def _inverse_stft(mel: Mel, spectrum: Tensor) -> Tensor:
     return samples[..., mel.hop // 2 : -(mel.hop // 2)]
 
 
-def griffin_lim(mel: Mel, picture: Tensor, iterations: int, generator: torch.Generator) -> Samples:
-    """A waveform for a picture, by fast Griffin-Lim (Perraudin et al., 2013).
+def griffin_lim(mel: Mel, log_mel: Tensor, iterations: int, generator: torch.Generator) -> Samples:
+    """A waveform for a spectrogram, by fast Griffin-Lim (Perraudin et al., 2013).
 
-    A picture holds mean power, and real noise flickers around its mean. Away from spectral peaks the magnitudes
+    A spectrogram holds mean power, and real noise flickers around its mean. Away from spectral peaks the magnitudes
     are given that flicker, or the result would be smoother than any recording.
     """
-    power = 10 ** ((picture.clamp(-2, 3) - 2) * (RANGE_DB / 40)) - 10 ** (-RANGE_DB / 10)
+    power = 10 ** ((log_mel.clamp(-2, 3) - 2) * (RANGE_DB / 40)) - 10 ** (-RANGE_DB / 10)
     magnitude = _to_bins(mel, power.clamp(min=0).sqrt()).T.contiguous()
     noise = _stft(mel, torch.randn(len(magnitude) * mel.hop, generator=generator)) / (0.375 * mel.size) ** 0.5
-    around = torch.nn.functional.avg_pool1d(picture.T, 7, 1, 3, count_include_pad=False).T
-    tonal = _to_bins(mel, ((picture - around) * (RANGE_DB / 4) / TONAL_DB).clamp(0, 1)).T
+    around = torch.nn.functional.avg_pool1d(log_mel.T, 7, 1, 3, count_include_pad=False).T
+    tonal = _to_bins(mel, ((log_mel - around) * (RANGE_DB / 4) / TONAL_DB).clamp(0, 1)).T
     spectrum = magnitude * noise
     magnitude = torch.lerp(spectrum.abs(), magnitude, tonal)
     previous = torch.zeros_like(spectrum)
@@ -64,7 +64,7 @@ def griffin_lim(mel: Mel, picture: Tensor, iterations: int, generator: torch.Gen
 
 
 def reshape_sound(mel: Mel, samples: Samples, change: Tensor) -> Samples:
-    """Apply a difference between two pictures to a real sound, whose phase and fine structure survive."""
+    """Apply a difference between two spectrograms to a real sound, whose phase and fine structure survive."""
     change_db = (change * (RANGE_DB / 4)).clamp(-LARGEST_CHANGE_DB, LARGEST_CHANGE_DB)
     gains = 10 ** (_to_bins(mel, change_db).T / 20)
     padded = torch.from_numpy(np.pad(samples, (0, len(gains) * mel.hop - len(samples))))

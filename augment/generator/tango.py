@@ -8,12 +8,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from augment.generator import unet
-from augment.generator.model import PAPER_RATE, Generator, GeneratorConfig
-from augment.generator.settings import SHAPES
-from corpus.errors import InputError
-from corpus.files import read_json
-from corpus.pretrained import Published
+from diffcrnn.augment.generator import unet
+from diffcrnn.augment.generator.model import PAPER_RATE, Generator, GeneratorConfig
+from diffcrnn.augment.generator.settings import SHAPES
+from diffcrnn.corpus.learning.pretrained import Published
+from diffcrnn.corpus.support.errors import InputError
+from diffcrnn.corpus.support.files import read_json
 
 MAIN_CONFIG = "main_config.json"
 LICENCE = "CC BY-NC-SA 4.0"

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from corpus.pretrained import loading
-from corpus.weights import WEIGHTS
+from diffcrnn.corpus.learning.pretrained import loading
+from diffcrnn.corpus.learning.weights import WEIGHTS
 
 MAX_TOKENS = 96
 BATCH = 64

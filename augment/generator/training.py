@@ -7,15 +7,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from augment.bank import Bank
-from augment.captions import Wording
-from augment.generator.clips import Clips
-from augment.generator.loading import open_trainable
-from augment.generator.model import TIMESTEPS, Generator, GeneratorConfig, vocoder_for
-from augment.generator.settings import LEARNING_RATES, VAE_STEPS, GeneratorSettings
-from augment.generator.text import NO_CAPTION, Captions
-from augment.generator.vae_training import train_vae
-from corpus import fit
+from diffcrnn.augment.bank.store import Bank
+from diffcrnn.augment.captions import Wording
+from diffcrnn.augment.generator.clips import Clips
+from diffcrnn.augment.generator.model import TIMESTEPS, Generator, GeneratorConfig, vocoder_for
+from diffcrnn.augment.generator.registry import open_trainable
+from diffcrnn.augment.generator.settings import LEARNING_RATES, VAE_STEPS, GeneratorSettings
+from diffcrnn.augment.generator.text import NO_CAPTION, Captions
+from diffcrnn.augment.generator.vae_training import train_vae
+from diffcrnn.corpus.learning import fit
+from diffcrnn.corpus.learning.devices import best_device
 
 MEASURED_BATCHES = 16  # for the latents' scale, and for the validation loss
 
@@ -23,7 +24,7 @@ MEASURED_BATCHES = 16  # for the latents' scale, and for the validation loss
 class _DenoisingLoss:
     def __init__(self, generator: Generator, text: Captions, settings: GeneratorSettings) -> None:
         self.generator, self.text, self.settings = generator, text, settings
-        self.scheduler, self.device = generator.noise_schedule(), fit.device()
+        self.scheduler, self.device = generator.noise_schedule(), best_device()
         snr = (self.scheduler.alphas_cumprod / (1 - self.scheduler.alphas_cumprod)).to(self.device)
         # Min-SNR weights (Hang et al., 2023) for a velocity target. The floor keeps the noisiest steps, where only
         # the caption can tell what is to come, from being ignored.
@@ -31,10 +32,10 @@ class _DenoisingLoss:
 
     def __call__(self, denoiser: nn.Module, clips: Clips, rng: np.random.Generator) -> Tensor:
         settings, scheduler, device = self.settings, self.scheduler, self.device
-        pictures, captions = clips.batch(settings.batch_size, self.generator.frames, settings.pair_share, rng)
+        log_mels, captions = clips.batch(settings.batch_size, self.generator.frames, settings.pair_share, rng)
         captions = [NO_CAPTION if rng.random() < settings.caption_dropout else caption for caption in captions]
         with torch.no_grad():
-            latents = self.generator.vae.encode(pictures.to(device))
+            latents = self.generator.vae.encode(log_mels.to(device))
         spread = (np.arange(len(latents)) + rng.random()) / len(latents)
         timesteps = torch.from_numpy(spread * TIMESTEPS).long().to(device)
         noise = torch.from_numpy(rng.standard_normal(latents.shape, np.float32)).to(device)
@@ -52,7 +53,7 @@ class _DenoisingLoss:
 def _standardise(generator: Generator, clips: Clips, size: int, seed: int) -> None:
     rng, vae = np.random.default_rng(seed), generator.vae
     batches = (clips.batch(size, generator.frames, 0, rng)[0] for _ in range(MEASURED_BATCHES))
-    vae.standardise(torch.cat([vae.encode(pictures.to(vae.mean.device)) for pictures in batches]))
+    vae.standardise(torch.cat([vae.encode(log_mels.to(vae.mean.device)) for log_mels in batches]))
 
 
 def train_generator(
@@ -76,7 +77,7 @@ def train_generator(
     rate = settings.learning_rate or LEARNING_RATES[config.preset]
     schedule = fit.Schedule(settings.steps, rate, "muon" if config.preset == "compact" else "adam", averaged=0.05)
     vae_steps = (0 if earlier else VAE_STEPS) if settings.vae_steps is None else settings.vae_steps
-    generator.vae.to(fit.device()).eval()
+    generator.vae.to(best_device()).eval()
     if vae_steps:
         own = replace(schedule, steps=vae_steps, averaged=0.02)
         train_vae(generator.vae, clips, settings, own, seed, checkpoints / "vae.pt")

@@ -5,7 +5,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from augment.generator.vae import VAE
+from diffcrnn.augment.generator.vae import VAE
 
 HEAD_WIDTH = 64
 GROUPS = 32
@@ -50,8 +50,8 @@ class ImageVAE(VAE):
         self.network = AutoencoderKL(**options)
         self.compression = 2 ** (len(options["block_out_channels"]) - 1)
 
-    def posterior(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        found = self.network.encode(pictures.transpose(1, 2)[:, None]).latent_dist
+    def posterior(self, log_mels: Tensor) -> tuple[Tensor, Tensor]:
+        found = self.network.encode(log_mels.transpose(1, 2)[:, None]).latent_dist
         return found.mean, found.logvar
 
     def rebuild(self, latents: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import torch
 from torch import Tensor, nn
 
-COMPRESSION = 2  # picture frames for each latent frame
+COMPRESSION = 2  # spectrogram frames for each latent frame
 
 
 class _Residual(nn.Module):
@@ -18,7 +18,7 @@ class _Residual(nn.Module):
 
 
 class VAE(nn.Module, ABC):
-    """Between (batch, bands, frames) of pictures and their latents."""
+    """Between (batch, bands, frames) of spectrograms and their latents."""
 
     mean: Tensor
     deviation: Tensor
@@ -30,14 +30,14 @@ class VAE(nn.Module, ABC):
         self.register_buffer("deviation", torch.ones(()))
 
     @abstractmethod
-    def posterior(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+    def posterior(self, log_mels: Tensor) -> tuple[Tensor, Tensor]:
         """Its mean and log-variance."""
 
     @abstractmethod
     def rebuild(self, latents: Tensor) -> Tensor: ...
 
-    def encode(self, pictures: Tensor) -> Tensor:
-        return (self.posterior(pictures)[0] - self.mean) / self.deviation
+    def encode(self, log_mels: Tensor) -> Tensor:
+        return (self.posterior(log_mels)[0] - self.mean) / self.deviation
 
     def decode(self, latents: Tensor) -> Tensor:
         return self.rebuild(latents * self.deviation + self.mean)
@@ -47,13 +47,13 @@ class VAE(nn.Module, ABC):
         self.mean.copy_(latents.transpose(0, 1).flatten(1).mean(dim=1).view_as(self.mean))
         self.deviation.copy_((latents - self.mean).std().clamp(min=1e-6))
 
-    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        """A reconstruction from a sample of the posterior, and that posterior's KL divergence for each picture cell."""
-        mean, log_variance = self.posterior(pictures)
+    def forward(self, log_mels: Tensor) -> tuple[Tensor, Tensor]:
+        """A reconstruction from a sample of the posterior, and its KL divergence for each spectrogram cell."""
+        mean, log_variance = self.posterior(log_mels)
         log_variance = (log_variance - 4).clamp(-20, 5)
         sample = mean + torch.randn_like(mean) * (log_variance / 2).exp()
         divergence = (mean.square() + log_variance.exp() - 1 - log_variance).sum() / 2
-        return self.rebuild(sample), divergence / pictures.numel()
+        return self.rebuild(sample), divergence / log_mels.numel()
 
 
 class MelVAE(VAE):
@@ -71,8 +71,8 @@ class MelVAE(VAE):
             nn.ConvTranspose1d(width, bands, COMPRESSION, COMPRESSION),
         )
 
-    def posterior(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        return self.encoder(pictures).chunk(2, dim=1)
+    def posterior(self, log_mels: Tensor) -> tuple[Tensor, Tensor]:
+        return self.encoder(log_mels).chunk(2, dim=1)
 
     def rebuild(self, latents: Tensor) -> Tensor:
         return self.decoder(latents)

@@ -6,10 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 
-from augment.generator.clips import Clips
-from augment.generator.settings import GeneratorSettings
-from augment.generator.vae import VAE
-from corpus import fit
+from diffcrnn.augment.generator.clips import Clips
+from diffcrnn.augment.generator.settings import GeneratorSettings
+from diffcrnn.augment.generator.vae import VAE
+from diffcrnn.corpus.learning import fit
+from diffcrnn.corpus.learning.devices import best_device
 
 FRAMES = 32  # it sees only a few frames around each, so short windows give more variety a step
 KL_WEIGHT = 0.01
@@ -29,11 +30,11 @@ class _Contest(nn.Module):
             nn.Conv2d(32, 1, 1),
         )
 
-    def forward(self, pictures: Tensor, adversarial_weight: float) -> Tensor:
-        rebuilt, divergence = self.vae(pictures)
+    def forward(self, log_mels: Tensor, adversarial_weight: float) -> Tensor:
+        rebuilt, divergence = self.vae(log_mels)
         # Loud cells are what is heard, and where harmonics are, so they count more.
-        loss = ((rebuilt - pictures).abs() * (1 + pictures.clamp(min=0))).mean() + KL_WEIGHT * divergence
-        real, fake = self.critic(torch.cat([pictures, rebuilt.detach()])[:, None]).chunk(2)
+        loss = ((rebuilt - log_mels).abs() * (1 + log_mels.clamp(min=0))).mean() + KL_WEIGHT * divergence
+        real, fake = self.critic(torch.cat([log_mels, rebuilt.detach()])[:, None]).chunk(2)
         loss = loss + (1 - real).relu().mean() + (1 + fake).relu().mean()
         if adversarial_weight:
             fixed = {name: weight.detach() for name, weight in self.critic.named_parameters()}
@@ -44,12 +45,12 @@ class _Contest(nn.Module):
 def train_vae(
     vae: VAE, clips: Clips, settings: GeneratorSettings, schedule: fit.Schedule, seed: int, checkpoint: Path
 ) -> None:
-    device = fit.device()
+    device = best_device()
 
     def loss(step: fit.Step) -> Tensor:
-        pictures = clips.batch(2 * settings.batch_size, FRAMES, settings.pair_share, step.rng)[0].to(device)
+        log_mels = clips.batch(2 * settings.batch_size, FRAMES, settings.pair_share, step.rng)[0].to(device)
         # The critic's opinion counts from half way, when there is something worth sharpening.
-        return step.model(pictures, settings.adversarial_weight * (step.number >= schedule.steps / 2))
+        return step.model(log_mels, settings.adversarial_weight * (step.number >= schedule.steps / 2))
 
     torch.manual_seed(seed)
     fit.fit(_Contest(vae), loss, schedule, seed=seed, title="Training the VAE", checkpoint=checkpoint)

@@ -1,4 +1,4 @@
-"""How a generator's pictures are made from sound, and turned back into it."""
+"""How a generator's spectrograms are made from sound, and turned back into it."""
 
 from abc import ABC, abstractmethod
 
@@ -8,9 +8,9 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor, nn
 
-from augment.generator import spectrogram
-from corpus.mel import Mel
-from corpus.units import Samples
+from diffcrnn.augment.generator import spectrogram
+from diffcrnn.corpus.mel import Mel
+from diffcrnn.corpus.units import Samples
 
 
 class Vocoder(nn.Module, ABC):
@@ -23,15 +23,15 @@ class Vocoder(nn.Module, ABC):
         """(frames, bands), which may be summed to mix sounds."""
 
     @abstractmethod
-    def picture(self, power: Samples) -> Samples:
+    def log_mel(self, power: Samples) -> Samples:
         """(bands, frames), as the VAE takes them."""
 
     @abstractmethod
-    def render(self, picture: Tensor, iterations: int, rng: torch.Generator) -> Samples: ...
+    def render(self, log_mel: Tensor, iterations: int, rng: torch.Generator) -> Samples: ...
 
     @abstractmethod
     def vary(self, original: Samples, before: Tensor, after: Tensor) -> Samples:
-        """The sound of picture `after`, given that `before` is the VAE's reconstruction of `original`."""
+        """The sound of spectrogram `after`, given that `before` is the VAE's reconstruction of `original`."""
 
 
 class GriffinLim(Vocoder):
@@ -43,11 +43,11 @@ class GriffinLim(Vocoder):
     def power(self, samples: Samples) -> Samples:
         return self.mel(samples)
 
-    def picture(self, power: Samples) -> Samples:
-        return spectrogram.to_picture(power)
+    def log_mel(self, power: Samples) -> Samples:
+        return spectrogram.to_log_mel(power)
 
-    def render(self, picture: Tensor, iterations: int, rng: torch.Generator) -> Samples:
-        return spectrogram.griffin_lim(self.mel, picture.cpu(), iterations, rng)
+    def render(self, log_mel: Tensor, iterations: int, rng: torch.Generator) -> Samples:
+        return spectrogram.griffin_lim(self.mel, log_mel.cpu(), iterations, rng)
 
     def vary(self, original: Samples, before: Tensor, after: Tensor) -> Samples:
         # Measured against the original's own reconstruction, the change holds none of the VAE's blur.
@@ -55,7 +55,7 @@ class GriffinLim(Vocoder):
 
 
 class HifiGan(Vocoder):
-    """TANGO's vocoder, and the pictures that it was trained on: the log of Slaney mel magnitudes."""
+    """TANGO's vocoder, and the spectrograms that it was trained on: the log of Slaney mel magnitudes."""
 
     rate, hop, bands = 16000, 160, 64
     size, peak, floor = 1024, 0.5, 1e-5
@@ -81,14 +81,14 @@ class HifiGan(Vocoder):
         frames = sliding_window_view(padded, self.size)[: len(samples) : self.hop] * np.hanning(self.size + 1)[:-1]
         return np.square(abs(scipy.fft.rfft(frames)) @ self.filters).astype(np.float32)
 
-    def picture(self, power: Samples) -> Samples:
+    def log_mel(self, power: Samples) -> Samples:
         return np.log(np.maximum(np.sqrt(power.T), self.floor)).astype(np.float32)
 
-    def _sound(self, picture: Tensor) -> Samples:
-        return self.network(picture.T)[: picture.shape[1] * self.hop].cpu().numpy()
+    def _sound(self, log_mel: Tensor) -> Samples:
+        return self.network(log_mel.T)[: log_mel.shape[1] * self.hop].cpu().numpy()
 
-    def render(self, picture: Tensor, iterations: int, rng: torch.Generator) -> Samples:
-        return self._sound(picture)
+    def render(self, log_mel: Tensor, iterations: int, rng: torch.Generator) -> Samples:
+        return self._sound(log_mel)
 
     def vary(self, original: Samples, before: Tensor, after: Tensor) -> Samples:
         return self._sound(after)[: len(original)]

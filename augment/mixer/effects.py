@@ -6,7 +6,7 @@ import numpy as np
 import scipy.fft
 import soxr
 
-from corpus.units import Decibels, Samples, Seconds, to_gain, to_samples
+from diffcrnn.corpus.units import Decibels, Samples, Seconds, to_gain, to_samples
 
 SPLICE: Seconds = 0.012  # the length of a cross-fade when stretching, and how far a sound may drift from its place
 SEARCH_RATE = 8000

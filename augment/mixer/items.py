@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from augment import captions
-from augment.bank import Source
-from augment.mixer.recipe import Recipe
-from augment.mixer.render import Renderer, Stem
-from augment.mixer.settings import MixSettings
-from corpus import audio
-from corpus.dataset import Event
-from corpus.files import digest
+from diffcrnn.augment import captions
+from diffcrnn.augment.bank.store import Source
+from diffcrnn.augment.mixer.recipe import Recipe
+from diffcrnn.augment.mixer.render import Renderer, Stem
+from diffcrnn.augment.mixer.settings import MixSettings
+from diffcrnn.corpus import audio
+from diffcrnn.corpus.dataset import Event
+from diffcrnn.corpus.support.files import digest
 
 
 @dataclass(frozen=True)

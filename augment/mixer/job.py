@@ -6,13 +6,13 @@ from functools import cached_property
 from importlib.metadata import version
 from typing import Any
 
-from augment.bank import Bank
-from augment.mixer.items import Item, make_item
-from augment.mixer.plan import Planner
-from augment.mixer.recipe import Recipe
-from augment.mixer.render import Renderer
-from augment.mixer.settings import MixSettings
-from corpus.files import digest_json
+from diffcrnn.augment.bank.store import Bank
+from diffcrnn.augment.mixer.items import Item, make_item
+from diffcrnn.augment.mixer.plan import Planner
+from diffcrnn.augment.mixer.recipe import Recipe
+from diffcrnn.augment.mixer.render import Renderer
+from diffcrnn.augment.mixer.settings import MixSettings
+from diffcrnn.corpus.support.files import digest_json
 
 CHUNK_SAMPLES = {"files": 8_000_000, "shards": 64_000_000}  # a shard holds about 128 MB, without stems
 MAX_CHUNK_ITEMS = {"files": 50, "shards": 1000}

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from random import Random
 
-from augment.bank import Bank, Source
-from augment.mixer.distributions import Distribution
-from augment.mixer.recipe import Background, Placement, Recipe, Room
-from augment.mixer.resolve import resolve
-from augment.mixer.settings import ClassOverride, MixSettings
-from corpus import spans
-from corpus.errors import InputError
-from corpus.units import Seconds, to_samples
+from diffcrnn.augment.bank.store import Bank, Source
+from diffcrnn.augment.mixer.distributions import Distribution
+from diffcrnn.augment.mixer.recipe import Background, Placement, Recipe, Room
+from diffcrnn.augment.mixer.resolve import resolve
+from diffcrnn.augment.mixer.settings import ClassOverride, MixSettings
+from diffcrnn.corpus import spans
+from diffcrnn.corpus.support.errors import InputError
+from diffcrnn.corpus.units import Seconds, to_samples
 
 SHORTEST_CUT_OFF: Seconds = 0.01  # what is left of an event at the end of a scene, below which it is dropped
 EQ_POINTS = 6

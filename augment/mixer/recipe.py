@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from augment.levels import Measure
-from corpus.units import Decibels
+from diffcrnn.augment.levels import Measure
+from diffcrnn.corpus.units import Decibels
 
 
 class Placement(NamedTuple):

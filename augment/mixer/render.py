@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from augment import levels
-from augment.activity import active_runs
-from augment.bank import Bank, Source
-from augment.mixer import effects
-from augment.mixer.recipe import Background, Placement, Recipe, Room
-from augment.mixer.sources import Sources
-from corpus import audio
-from corpus.errors import InputError
-from corpus.units import Decibels, Samples, to_gain
+from diffcrnn.augment import levels
+from diffcrnn.augment.activity import active_runs
+from diffcrnn.augment.bank.store import Bank, Source
+from diffcrnn.augment.mixer import effects
+from diffcrnn.augment.mixer.recipe import Background, Placement, Recipe, Room
+from diffcrnn.augment.mixer.source_cache import SourceCache
+from diffcrnn.corpus import audio
+from diffcrnn.corpus.support.errors import InputError
+from diffcrnn.corpus.units import Decibels, Samples, to_gain
 
 CEILING = 0.99
 PAIR_PEAK = 0.5
@@ -61,7 +61,7 @@ def _pair_gains(sounds: list[_Sound], random_share: float | None) -> list[float]
 
 class Renderer:
     def __init__(self, banks: Sequence[Bank]) -> None:
-        self.sources, self.rate = Sources(banks), banks[0].rate
+        self.sources, self.rate = SourceCache(banks), banks[0].rate
 
     def _impulse(self, room: Room) -> Samples:
         if room.source is None:

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from typing import Any
 
-from augment.mixer.settings import ClassOverride, MixSettings
-from augment.profile import DEFAULT_GAP
-from corpus.errors import InputError
+from diffcrnn.augment.bank.profile import DEFAULT_GAP
+from diffcrnn.augment.mixer.settings import ClassOverride, MixSettings
+from diffcrnn.corpus.support.errors import InputError
 
 
 def resolve(settings: MixSettings, profile: dict[str, Any], classes: Collection[str]) -> MixSettings:

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PlainSerializer, PlainValidator
 
-from augment.mixer.distributions import Distribution
-from corpus.settings import Settings
+from diffcrnn.augment.mixer.distributions import Distribution
+from diffcrnn.corpus.support.settings import Settings
 
 MAX_SCENE_SECONDS = 3600
 MAX_ITEMS = 100_000_000

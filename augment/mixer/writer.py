@@ -11,14 +11,21 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from augment.mixer.items import Item
-from augment.mixer.job import MixJob
-from corpus import card
-from corpus.dataset import EVENT_COLUMNS, Event, event_rows
-from corpus.errors import InputError
-from corpus.files import digest_file, json_line, read_json, replacing, table_writer, visible_files, write_json
-from corpus.progress import progress
-from corpus.workers import Runner
+from diffcrnn.augment.mixer.items import Item
+from diffcrnn.augment.mixer.job import MixJob
+from diffcrnn.corpus import card
+from diffcrnn.corpus.dataset import EVENT_COLUMNS, Event, event_rows
+from diffcrnn.corpus.support.chunks import ChunkStore, Entry, Runner
+from diffcrnn.corpus.support.errors import InputError
+from diffcrnn.corpus.support.files import (
+    digest_file,
+    json_line,
+    read_json,
+    replacing,
+    table_writer,
+    visible_files,
+    write_json,
+)
 
 TABLES = ("events.tsv", "captions.tsv", "stems.tsv", card.RECIPES)
 FOLDERS = ("audio", "stems", "jams", "shards")
@@ -26,14 +33,9 @@ STATE = "state.json"
 
 
 @dataclass(frozen=True)
-class _ChunkStore:
-    """Writes a chunk's files, and last of all the part that says it is done."""
-
+class _ItemStore(ChunkStore):
     folder: Path
     sharded: bool
-
-    def part(self, chunk: int) -> Path:
-        return self.folder / card.UNFINISHED / f"{chunk:06d}.jsonl"
 
     def shard(self, chunk: int) -> Path:
         return self.folder / "shards" / f"{chunk:06d}.tar"
@@ -53,22 +55,11 @@ class _ChunkStore:
                     archive.addfile(member, io.BytesIO(data))
                 yield item
 
-    def __call__(self, chunk: int, items: Iterable[Item]) -> int:
-        entries = [item.entry for item in (self._to_shard(chunk, items) if self.sharded else self._to_files(items))]
-        self.mark_done(chunk, [json_line(entry) for entry in entries])
-        return len(entries)
+    def save(self, chunk: int, items: Iterable[Item]) -> Iterator[Entry]:
+        return (item.entry for item in (self._to_shard(chunk, items) if self.sharded else self._to_files(items)))
 
-    def mark_done(self, chunk: int, lines: list[str]) -> None:
-        with replacing(self.part(chunk)) as draft:
-            draft.write_text("".join(lines), "utf-8")
-
-    def is_done(self, chunk: int, count: int) -> bool:
-        """Whether the chunk has all its items, and their files are still there."""
-        if not self.part(chunk).is_file():
-            return False
-        entries = [json.loads(line) for line in self.part(chunk).read_bytes().splitlines()]
-        paths = [self.shard(chunk)] if self.sharded else [self.folder / p for e in entries for p in e["checksums"]]
-        return len(entries) == count and all(path.is_file() for path in paths)
+    def files(self, chunk: int, entries: list[Entry]) -> list[Path]:
+        return [self.shard(chunk)] if self.sharded else [self.folder / p for e in entries for p in e["checksums"]]
 
 
 def _is_ours(folder: Path, path: Path) -> bool:
@@ -136,7 +127,7 @@ def _finish(folder: Path, parts: Iterable[Path], description: dict[str, Any]) ->
     shutil.rmtree(folder / card.UNFINISHED)
 
 
-def _keep_finished_items(job: MixJob, store: _ChunkStore) -> None:
+def _keep_finished_items(job: MixJob, store: _ItemStore) -> None:
     """A corpus that is to grow hands its items back to their chunks."""
     with (store.folder / card.RECIPES).open(encoding="utf-8", newline="\n") as file:
         for chunk, lines in enumerate(iter(lambda: list(islice(file, job.chunk_size)), [])):
@@ -159,7 +150,10 @@ def write_corpus(job: MixJob, folder: Path, run: Runner, *, overwrite: bool = Fa
         for path in [*visible_files(folder), *(folder / card.UNFINISHED).glob("*.jsonl")]:
             path.unlink()
         earlier = None
-    store, chunks = _ChunkStore(folder, job.settings.storage == "shards"), range(-(-job.count // job.chunk_size))
+    store, chunks = (
+        _ItemStore(folder / card.UNFINISHED, folder, job.settings.storage == "shards"),
+        range(-(-job.count // job.chunk_size)),
+    )
     check_disk(job, folder, job.count - (earlier["items"] if earlier else 0))
     was_finished = earlier and not (folder / card.UNFINISHED).exists()
     write_json(folder / card.UNFINISHED / STATE, state)
@@ -168,8 +162,5 @@ def write_corpus(job: MixJob, folder: Path, run: Runner, *, overwrite: bool = Fa
     wanted = {"audio": True, "stems": job.settings.stems != "none", "jams": job.settings.jams}
     for name in [name for name, used in wanted.items() if used and not store.sharded]:
         (folder / name).mkdir(exist_ok=True)
-    todo = [chunk for chunk in chunks if not store.is_done(chunk, len(job.indexes(chunk)))]
-    with progress(None, "Mixing", job.count, job.count - sum(len(job.indexes(chunk)) for chunk in todo)) as bar:
-        for made in run(job, todo, store):
-            bar.update(made)
+    store.fill(job, [len(job.indexes(chunk)) for chunk in chunks], run, "Mixing")
     _finish(folder, map(store.part, chunks), description)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from corpus.dataset import Event
-from corpus.units import Seconds
+from diffcrnn.corpus.dataset import Event
+from diffcrnn.corpus.units import Seconds
 
 Integers = NDArray[np.int64]
 

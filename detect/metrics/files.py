@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from corpus.dataset import Event, Recording, class_counts
-from corpus.errors import InputError, Problem, refuse
-from corpus.files import visible_files
-from corpus.names import Names
-from corpus.progress import notice
-from corpus.reader import read_dataset
-from detect.metrics.psds import Scores, psds
-from detect.metrics.summary import event_metrics
+from diffcrnn.corpus.dataset import Event, Recording, class_counts
+from diffcrnn.corpus.formats.names import Names
+from diffcrnn.corpus.formats.reader import read_dataset
+from diffcrnn.corpus.support.errors import InputError, Problem, refuse
+from diffcrnn.corpus.support.files import visible_files
+from diffcrnn.corpus.support.progress import notice
+from diffcrnn.detect.metrics.psds import Scores, psds
+from diffcrnn.detect.metrics.summary import event_metrics
 
 MAX_EVENT_SECONDS = 2e8  # in all; about six years
 

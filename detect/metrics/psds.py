@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from corpus import spans
-from corpus.dataset import Event, Recording
-from detect.metrics.counts import Integers, ranges
+from diffcrnn.corpus import spans
+from diffcrnn.corpus.dataset import Event, Recording
+from diffcrnn.detect.metrics.counts import Integers, ranges
 
 Floats = NDArray[np.float64]
 DECIMALS = 6  # times are compared to the microsecond

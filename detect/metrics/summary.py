@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from corpus.dataset import Event
-from detect.metrics.counts import Counts, Timeline, event_counts, segment_counts
+from diffcrnn.corpus.dataset import Event
+from diffcrnn.detect.metrics.counts import Counts, Timeline, event_counts, segment_counts
 
 RESAMPLES = 400
 CONFIDENCE = 0.95

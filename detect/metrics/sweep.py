@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from corpus.dataset import Event
-from detect.metrics.counts import Counts, Integers, Timeline, segment_counts
-from detect.metrics.psds import Scores
+from diffcrnn.corpus.dataset import Event
+from diffcrnn.detect.metrics.counts import Counts, Integers, Timeline, segment_counts
+from diffcrnn.detect.metrics.psds import Scores
 
 
 class Sweep:

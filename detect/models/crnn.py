@@ -6,9 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from detect.config import ModelConfig
-from detect.models.attention import FMAttention, FrequencyPooling, TFAttention
-from detect.models.backbones import ACTIVATIONS, build_backbone, fold_batch_norm
+from diffcrnn.detect.models.attention import FMAttention, FrequencyPooling, TFAttention
+from diffcrnn.detect.models.backbones import backbone_named
+from diffcrnn.detect.models.config import ModelConfig
+from diffcrnn.detect.models.layers import ACTIVATIONS, LayerStack, fold_batch_norm
 
 RANGE = 1e-8  # of power, below a window's loudest cell
 FLOOR_FRAMES = 8
@@ -56,11 +57,12 @@ class _Recurrent(nn.Module):
 class CRNN(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.config, self.compact = config, config.backbone == "compact"
+        backbone = backbone_named(config.backbone)
+        self.config, self.compact = config, backbone.compact
         self.tf_attention = TFAttention() if config.tf_attention else nn.Identity()
-        self.backbone = build_backbone(
-            config.backbone, 1 + self.compact, config.activation, config.dropout, config.width_factor
-        )
+        stack = LayerStack(1 + self.compact, config.activation, config.dropout, config.width_factor)
+        backbone.add_layers(stack)
+        self.backbone = nn.Sequential(*stack.layers)
         with torch.no_grad():
             maps = self.backbone.eval()(torch.zeros(1, 1 + self.compact, 4, config.mel_bands))
             self.pooling = FrequencyPooling(maps.shape[1], config.pooling)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from detect.settings import HeadForm
+from diffcrnn.detect.settings import HeadForm
 
 EPSILON = 1e-7
 

@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from corpus.errors import InputError
-from corpus.files import visible_files
-from corpus.progress import progress
-from corpus.spill import Frames, Spill
-from corpus.tables import read_columns
+from diffcrnn.corpus.formats.tables import read_columns
+from diffcrnn.corpus.learning.spill import Frames, Spill
+from diffcrnn.corpus.support.errors import InputError
+from diffcrnn.corpus.support.files import visible_files
+from diffcrnn.corpus.support.progress import progress
 
 FRAMES, WIDTH = 10, 128
 CLASSES = 527

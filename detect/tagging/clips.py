@@ -5,23 +5,25 @@ from pathlib import Path
 
 import torch
 
-from corpus import fit
-from corpus.check import class_problems, inspect_audio
-from corpus.dataset import Dataset, Recording, class_counts
-from corpus.errors import InputError, refuse
-from corpus.progress import notice
-from corpus.reader import read_dataset
-from detect.batches import Batches
-from detect.config import configure
-from detect.features import FrontEnd
-from detect.losses import schedule_of, stacked
-from detect.material import gather
-from detect.models.crnn import CRNN
-from detect.models.heads import tag_loss
-from detect.settings import QUICK_TRAINING, QUICK_WIDTH, DetectorSettings, TrainSettings
-from detect.tagging.network import TaggingCRNN
-from detect.tagging.settings import TagSettings
-from detect.tagging.tagger import AudioTagger
+from diffcrnn.corpus.check import class_problems, inspect_audio
+from diffcrnn.corpus.dataset import Dataset, Recording, class_counts
+from diffcrnn.corpus.formats.reader import read_dataset
+from diffcrnn.corpus.learning import fit
+from diffcrnn.corpus.learning.devices import best_device
+from diffcrnn.corpus.splits import scored_part, training_part
+from diffcrnn.corpus.support.errors import InputError, refuse
+from diffcrnn.corpus.support.progress import notice
+from diffcrnn.detect.features import FrontEnd
+from diffcrnn.detect.models.config import configure
+from diffcrnn.detect.models.crnn import CRNN
+from diffcrnn.detect.models.heads import tag_loss
+from diffcrnn.detect.settings import QUICK_TRAINING, QUICK_WIDTH, DetectorSettings, TrainSettings
+from diffcrnn.detect.tagging.network import TaggingCRNN
+from diffcrnn.detect.tagging.settings import TagSettings
+from diffcrnn.detect.tagging.tagger import AudioTagger
+from diffcrnn.detect.training.batches import Batches
+from diffcrnn.detect.training.losses import schedule_of, stacked
+from diffcrnn.detect.training.training_set import gather
 
 RATE = 32000
 STEPS_A_CLASS = 100
@@ -34,10 +36,7 @@ def read_tagged(path: Path, *, for_training: bool) -> list[Recording]:
     dataset = read_dataset(path)
     refuse(dataset.problems)
     recordings = [recording for recording in dataset.recordings if recording.kind != "caption"]
-    if for_training:
-        chosen = [recording for recording in recordings if recording.split in ("", "train")]
-    else:
-        chosen = [recording for recording in recordings if recording.split == "test"] or recordings
+    chosen = training_part(recordings) if for_training else scored_part(recordings)
     if len(chosen) < len(recordings):
         notice(f"Using the {'training' if for_training else 'test'} part: {len(chosen)} of {len(recordings)} clips")
     if not class_counts(chosen):
@@ -57,10 +56,10 @@ def train_on_audio(recordings: Sequence[Recording], settings: TagSettings, seed:
     )
     shape = DetectorSettings(activation=settings.activation, dropout=settings.dropout, width_factor=QUICK_WIDTH)
     config = configure(shape, dict.fromkeys(classes, 1.0), RATE)
-    material = gather(FrontEnd(config.mel), recordings)
+    training_set = gather(FrontEnd(config.mel), recordings)
     torch.manual_seed(seed)
     network = TaggingCRNN(CRNN(config), train.head)
-    batches, device = Batches(material, config, train), fit.device()
+    batches, device = Batches(training_set, config, train), best_device()
 
     def loss(step: fit.Step) -> torch.Tensor:
         batch = stacked(batches(step.number, step.rng), device)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from torch import Tensor, nn
 
-from detect.models.backbones import ACTIVATIONS
-from detect.models.crnn import CRNN
-from detect.models.heads import Head
-from detect.settings import HeadForm
-from detect.tagging.audioset import WIDTH
+from diffcrnn.detect.models.crnn import CRNN
+from diffcrnn.detect.models.heads import Head
+from diffcrnn.detect.models.layers import ACTIVATIONS
+from diffcrnn.detect.settings import HeadForm
+from diffcrnn.detect.tagging.audioset import WIDTH
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from corpus.settings import OPTIMISERS, Optimiser, Settings
-from detect.settings import HEADS, Activation, HeadForm
+from diffcrnn.corpus.support.settings import OPTIMISERS, Optimiser, Settings
+from diffcrnn.detect.settings import HEADS, Activation, HeadForm
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {

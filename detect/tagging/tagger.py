@@ -10,16 +10,17 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from corpus import audio
-from corpus.audio import AudioFile
-from corpus.files import read_versioned
-from corpus.units import Samples
-from corpus.weights import CONFIG, best_device, load_weights, save_model
-from detect.config import TAGGED_SECONDS, ModelConfig
-from detect.features import FrontEnd, rechunk
-from detect.models.crnn import CRNN
-from detect.tagging.network import EmbeddingNetwork, NetworkConfig, TaggingCRNN
-from detect.windows import GRAIN
+from diffcrnn.corpus import audio
+from diffcrnn.corpus.audio import AudioFile
+from diffcrnn.corpus.learning.devices import best_device
+from diffcrnn.corpus.learning.weights import CONFIG, load_weights, save_model
+from diffcrnn.corpus.support.files import read_versioned
+from diffcrnn.corpus.units import Samples
+from diffcrnn.detect.features import FrontEnd, rechunk
+from diffcrnn.detect.models.config import TAGGED_SECONDS, ModelConfig
+from diffcrnn.detect.models.crnn import CRNN
+from diffcrnn.detect.tagging.network import EmbeddingNetwork, NetworkConfig, TaggingCRNN
+from diffcrnn.detect.windows import GRAIN
 
 KIND = "tagger"
 FORMAT_VERSION = 1

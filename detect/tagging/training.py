@@ -7,12 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from corpus import fit
-from detect.models.heads import tag_loss
-from detect.tagging.audioset import FRAMES, Embeddings
-from detect.tagging.network import EmbeddingNetwork, NetworkConfig
-from detect.tagging.settings import PRESETS, TagSettings
-from detect.tagging.tagger import EmbeddingTagger
+from diffcrnn.corpus.learning import fit
+from diffcrnn.corpus.learning.devices import best_device
+from diffcrnn.detect.models.heads import tag_loss
+from diffcrnn.detect.tagging.audioset import FRAMES, Embeddings
+from diffcrnn.detect.tagging.network import EmbeddingNetwork, NetworkConfig
+from diffcrnn.detect.tagging.settings import PRESETS, TagSettings
+from diffcrnn.detect.tagging.tagger import EmbeddingTagger
 
 EPOCHS = 18
 FEWEST_STEPS, MOST_STEPS = 200, 50_000
@@ -56,7 +57,7 @@ def _checkpoints(
     network: EmbeddingNetwork, data: Embeddings, values: dict[str, Any], seed: int, title: str
 ) -> list[torch.nn.Module]:
     batches = BalancedBatches(data, values["batch_size"], values["frames"], values["mixup"], values["balanced_share"])
-    steps, count, device, kept = values["steps"], values["checkpoints"], fit.device(), []
+    steps, count, device, kept = values["steps"], values["checkpoints"], best_device(), []
     shape: dict[str, Any] = {"weight_decay": 0, "ramp_up": 0, "ramp_down": 0}
     if values["preset"] != "paper":
         shape = {"weight_decay": WEIGHT_DECAY}

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import ceil, floor
 
-from corpus.dataset import Event, Recording
+from diffcrnn.corpus.dataset import Event, Recording
 
 EXCERPT_SECONDS = 10
 NOTHING = None

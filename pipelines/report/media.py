@@ -10,9 +10,9 @@ from matplotlib import colormaps, rc_context
 from matplotlib.figure import Figure
 from matplotlib.image import imsave
 
-from corpus import audio
-from corpus.mel import Mel
-from corpus.units import Samples
+from diffcrnn.corpus import audio
+from diffcrnn.corpus.mel import Mel
+from diffcrnn.corpus.units import Samples
 
 PLAYBACK_RATE = 32000
 RANGE_DB = 70

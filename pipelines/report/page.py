@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, StrictUndefined
 
-from augment.bank import Bank
-from corpus import audio, card, store
-from corpus.dataset import Event, class_counts
-from corpus.files import read_json
-from corpus.reader import read_dataset
-from corpus.units import Samples, to_samples
-from pipelines import graph
-from pipelines.report import media
-from pipelines.report.errors import EXCERPT_SECONDS, Excerpt, analyse
-from pipelines.tables import number
+from diffcrnn.augment.bank.store import Bank
+from diffcrnn.corpus import audio, card, store
+from diffcrnn.corpus.dataset import Event, class_counts
+from diffcrnn.corpus.formats.reader import read_dataset
+from diffcrnn.corpus.support.files import read_json
+from diffcrnn.corpus.units import Samples, to_samples
+from diffcrnn.pipelines.project import graph
+from diffcrnn.pipelines.report import media
+from diffcrnn.pipelines.report.errors import EXCERPT_SECONDS, Excerpt, analyse
+from diffcrnn.pipelines.tables import number
 
 CLASSES_SHOWN = 20  # the weakest, where there are more
 CLIPS_A_CLASS = 2

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from augment.cutting import build_bank
-from corpus import store
-from corpus.dataset import only_tags
-from corpus.progress import notice
-from pipelines.graph import BANK, SPLITS
-from pipelines.params import Params
-from pipelines.stages import sounds
+from diffcrnn.augment.bank.cutting import build_bank
+from diffcrnn.corpus import store
+from diffcrnn.corpus.dataset import only_tags
+from diffcrnn.corpus.support.progress import notice
+from diffcrnn.pipelines.params.schema import Params
+from diffcrnn.pipelines.project.graph import BANK, SPLITS
+from diffcrnn.pipelines.stages import sounds
 
 
 def run(params: Params, scratch: Path) -> None:

@@ -3,17 +3,17 @@
 from dataclasses import replace
 from pathlib import Path
 
-from augment.cutting import build_bank
-from augment.mixer.job import MixJob
-from augment.mixer.settings import MixSettings
-from augment.mixer.writer import write_corpus
-from corpus import store
-from corpus.dataset import MIXED, Recording, class_counts
-from corpus.reader import read_dataset
-from pipelines.graph import EVAL, SPLITS
-from pipelines.params import Params
-from pipelines.stages import sounds
-from pipelines.workers import runner
+from diffcrnn.augment.bank.cutting import build_bank
+from diffcrnn.augment.mixer.job import MixJob
+from diffcrnn.augment.mixer.settings import MixSettings
+from diffcrnn.augment.mixer.writer import write_corpus
+from diffcrnn.corpus import store
+from diffcrnn.corpus.dataset import MIXED, Recording, class_counts
+from diffcrnn.corpus.formats.reader import read_dataset
+from diffcrnn.pipelines.params.schema import Params
+from diffcrnn.pipelines.project.graph import EVAL, SPLITS
+from diffcrnn.pipelines.project.workers import runner
+from diffcrnn.pipelines.stages import sounds
 
 LOWEST_RATE = 44100  # so that models at any usual rate are scored on the very same files
 

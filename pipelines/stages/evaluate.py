@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from corpus import store
-from corpus.files import table_writer, write_json
-from corpus.progress import notice
-from detect.detector import Detector
-from detect.evaluation import measure, precision_recall, run_detector
-from detect.outputs import TABLE_COLUMNS, write_table_rows
-from pipelines.detecting import table_output
-from pipelines.graph import CLASS_PLOT, CURVE_PLOT, DETECTOR, EVAL, EVALUATION, TEST_METRICS
-from pipelines.params import Params
+from diffcrnn.corpus import store
+from diffcrnn.corpus.support.files import table_writer, write_json
+from diffcrnn.corpus.support.progress import notice
+from diffcrnn.detect.detector import Detector
+from diffcrnn.detect.evaluation import measure, precision_recall, run_detector
+from diffcrnn.detect.outputs import TABLE_COLUMNS, write_table_rows
+from diffcrnn.pipelines.commands.detect import table_output
+from diffcrnn.pipelines.params.schema import Params
+from diffcrnn.pipelines.project.graph import CLASS_PLOT, CURVE_PLOT, DETECTOR, EVAL, EVALUATION, TEST_METRICS
 
 
 def run(params: Params, scratch: Path) -> None:

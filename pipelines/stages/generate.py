@@ -3,15 +3,15 @@
 import shutil
 from pathlib import Path
 
-from augment.bank import Bank
-from augment.captions import Wording
-from corpus import store
-from corpus.files import write_json
-from corpus.workers import run_here
-from pipelines.graph import BANK, GENERATED, GENERATOR, GENERATOR_METRICS, SPLITS
-from pipelines.params import Params
-from pipelines.stages import sounds
-from pipelines.workers import runner
+from diffcrnn.augment.bank.store import Bank
+from diffcrnn.augment.captions import Wording
+from diffcrnn.corpus import store
+from diffcrnn.corpus.support.chunks import run_here
+from diffcrnn.corpus.support.files import write_json
+from diffcrnn.pipelines.params.schema import Params
+from diffcrnn.pipelines.project.graph import BANK, GENERATED, GENERATOR, GENERATOR_METRICS, SPLITS
+from diffcrnn.pipelines.project.workers import runner
+from diffcrnn.pipelines.stages import sounds
 
 
 def run(params: Params, scratch: Path) -> None:
@@ -20,8 +20,11 @@ def run(params: Params, scratch: Path) -> None:
         store.save(brought, GENERATED, link=True)
         write_json(GENERATOR_METRICS, {"clips": len(brought)})
         return
-    from augment.generator.job import GenerateJob, write_pairs  # torch is loaded only if it is needed
-    from augment.generator.loading import open_sampler
+    from diffcrnn.augment.generator.job import (
+        GenerateJob,
+        write_pairs,  # torch is loaded only if it is needed
+    )
+    from diffcrnn.augment.generator.registry import open_sampler
 
     sampler, bank = open_sampler(str(GENERATOR)), Bank.open(BANK)
     run = runner(params.workers, params.ray_address) if sampler.light else run_here

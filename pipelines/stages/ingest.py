@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from corpus import splits, store
-from corpus.dataset import Recording, class_counts, only_tags
-from corpus.duplicates import Fingerprint, find_duplicates, fingerprints
-from corpus.errors import InputError
-from corpus.files import read_json, write_json
-from corpus.progress import notice
-from pipelines.graph import ASSIGNMENTS, SOURCE, SPLITS, STAGES
-from pipelines.params import Params
+from diffcrnn.corpus import splits, store
+from diffcrnn.corpus.dataset import Recording, class_counts, only_tags
+from diffcrnn.corpus.duplicates import Fingerprint, find_duplicates, fingerprints
+from diffcrnn.corpus.support.errors import InputError
+from diffcrnn.corpus.support.files import read_json, write_json
+from diffcrnn.corpus.support.progress import notice
+from diffcrnn.pipelines.params.schema import Params
+from diffcrnn.pipelines.project.graph import ASSIGNMENTS, SOURCE, SPLITS, STAGES
 
 NAMES_SHOWN = 5
 

@@ -3,11 +3,12 @@
 import shutil
 from pathlib import Path
 
-from augment.bank import Bank
-from corpus.reader import read_dataset
-from pipelines.corpora import make_corpus
-from pipelines.graph import BANK, CORPUS, GENERATED
-from pipelines.params import Params
+from diffcrnn.augment.bank.store import Bank
+from diffcrnn.augment.mixer.build import make_corpus
+from diffcrnn.corpus.formats.reader import read_dataset
+from diffcrnn.pipelines.params.schema import Params
+from diffcrnn.pipelines.project.graph import BANK, CORPUS, GENERATED
+from diffcrnn.pipelines.project.workers import runner
 
 
 def run(params: Params, scratch: Path) -> None:
@@ -17,5 +18,14 @@ def run(params: Params, scratch: Path) -> None:
         (CORPUS / "README").write_text("No corpus is mixed from this data under these settings.\n", "utf-8")
         return
     generated = read_dataset(GENERATED).recordings if params.mix.generated_share else []
-    make_corpus(bank, generated, scratch / "corpus", params, scratch)
+    make_corpus(
+        bank,
+        generated,
+        scratch / "corpus",
+        params.mix,
+        seed=params.seed,
+        scratch=scratch,
+        run=runner(params.workers, params.ray_address),
+        remote=bool(params.ray_address),
+    )
     shutil.move(scratch / "corpus", CORPUS)

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from corpus.files import replacing
-from corpus.progress import notice
-from pipelines.graph import REPORT
-from pipelines.params import Params
-from pipelines.report.page import render
+from diffcrnn.corpus.support.files import replacing
+from diffcrnn.corpus.support.progress import notice
+from diffcrnn.pipelines.params.schema import Params
+from diffcrnn.pipelines.project.graph import REPORT
+from diffcrnn.pipelines.report.page import render
 
 
 def run(params: Params, scratch: Path) -> None:

@@ -4,10 +4,10 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from corpus import store
-from pipelines.graph import SOURCE, STAGES
-from pipelines.params import Params
-from pipelines.sources import load_sources
+from diffcrnn.corpus import store
+from diffcrnn.pipelines.params.schema import Params
+from diffcrnn.pipelines.project.graph import SOURCE, STAGES
+from diffcrnn.pipelines.project.sources import load_sources
 
 
 def run(params: Params, scratch: Path) -> None:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from augment.bank import Bank
-from augment.cutting import build_bank
-from corpus import store
-from corpus.dataset import Recording
-from pipelines.graph import SPLITS
+from diffcrnn.augment.bank.cutting import build_bank
+from diffcrnn.augment.bank.store import Bank
+from diffcrnn.corpus import store
+from diffcrnn.corpus.dataset import Recording
+from diffcrnn.pipelines.project.graph import SPLITS
 
 # Every split hears every background, and no two hear the same samples.
 BACKGROUND_PARTS = {"train": (0.0, 0.7), "validation": (0.7, 0.85), "test": (0.85, 1.0)}

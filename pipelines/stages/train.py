@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from corpus import card, store
-from corpus.files import table_writer
-from corpus.fit import is_main_process
-from detect.training import train_detector
-from pipelines.graph import CORPUS, DETECTOR, EVAL, LOSS_PLOT, SPLITS
-from pipelines.params import Params
+from diffcrnn.corpus import card, store
+from diffcrnn.corpus.learning.fit import is_main_process
+from diffcrnn.corpus.support.files import table_writer
+from diffcrnn.detect.training.trainer import train_detector
+from diffcrnn.pipelines.params.schema import Params
+from diffcrnn.pipelines.project.graph import CORPUS, DETECTOR, EVAL, LOSS_PLOT, SPLITS
 
 PLOT_POINTS = 100
 

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from augment.bank import Bank
-from augment.captions import Wording
-from pipelines.graph import BANK, GENERATOR
-from pipelines.params import Params
-from pipelines.stages import sounds
+from diffcrnn.augment.bank.store import Bank
+from diffcrnn.augment.captions import Wording
+from diffcrnn.pipelines.params.schema import Params
+from diffcrnn.pipelines.project.graph import BANK, GENERATOR
+from diffcrnn.pipelines.stages import sounds
 
 
 def run(params: Params, scratch: Path) -> None:
@@ -16,9 +16,9 @@ def run(params: Params, scratch: Path) -> None:
         (GENERATOR / "README").write_text("No generator is trained on this data under these settings.\n", "utf-8")
         return
     Wording(settings.templates, settings.descriptions).check(bank)
-    from augment.generator.loading import name_pretrained  # torch is loaded only if it is needed
-    from augment.generator.training import train_generator
-    from corpus.fit import is_main_process
+    from diffcrnn.augment.generator.registry import name_pretrained  # torch is loaded only if it is needed
+    from diffcrnn.augment.generator.training import train_generator
+    from diffcrnn.corpus.learning.fit import is_main_process
 
     if settings.pretrained:
         return name_pretrained(settings.pretrained, settings.clip_seconds, GENERATOR)

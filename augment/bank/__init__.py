@@ -1,0 +1,1 @@
+"""The bank: isolated events and backgrounds, cut from the training data."""

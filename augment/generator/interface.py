@@ -1,0 +1,35 @@
+"""What every kind of generator offers: prompts in, waveforms out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from diffcrnn.augment.generator.generate_settings import GenerateSettings
+from diffcrnn.corpus.units import Samples
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: str
+    seed: int
+    original: Samples | None = None  # a real event to vary, no longer than a clip
+    vocoded: bool = False  # whether that is made anew from its spectrogram, as a clip from noise is
+
+
+class Sampler(ABC):
+    rate: int
+    length: int  # of a clip, in samples
+    licence: str
+    varies = False  # whether it takes requests with an original
+    light = False  # whether a copy on each core beats one copy on all
+
+    @property
+    def batch(self) -> int:
+        return 16 if self.light else 4
+
+    def expect(self, prompts: Iterable[str]) -> None:  # noqa: B027
+        """Get ready for all the prompts that will be asked for."""
+
+    @abstractmethod
+    def __call__(self, requests: Sequence[Request], settings: GenerateSettings) -> list[Samples]:
+        """One waveform for each request. They must differ in nothing but their prompts, seeds and originals."""

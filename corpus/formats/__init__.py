@@ -1,0 +1,1 @@
+"""Label formats, and the reader that joins them with audio."""

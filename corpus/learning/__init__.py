@@ -1,0 +1,1 @@
+"""What training any model needs: the loop, optimisers, devices, weights and hub models."""

@@ -1,0 +1,1 @@
+"""Training a detector: its data, batches, losses and thresholds."""

@@ -1,0 +1,26 @@
+"""The command that turns text into audio."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from diffcrnn.pipelines.cli.options import Assignments, settings_of
+
+app = typer.Typer()
+
+
+@app.command()
+def generate(
+    model: Annotated[str, Argument(help="A folder such as data/models/generator, or a pretrained model's name.")],
+    prompts: list[str],
+    out: Annotated[Path, Option("-o", "--out", help="A new folder.")],
+    count: Annotated[int, Option(help="Clips for each prompt.")] = 1,
+    seed: int = 0,
+    assignments: Assignments = None,
+) -> None:
+    """Turn text into audio."""
+    from diffcrnn.pipelines.commands.generate import generate
+
+    print(*generate(model, prompts, out, count=count, seed=seed, settings=settings_of(assignments)), sep="\n")

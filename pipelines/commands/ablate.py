@@ -1,0 +1,137 @@
+"""`diffcrnn ablate`: arms of a study over several seeds, and their paired differences."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field, ValidationError
+from scipy.special import stdtrit
+
+from diffcrnn.corpus.support.errors import InputError
+from diffcrnn.corpus.support.progress import notice
+from diffcrnn.corpus.support.settings import Settings
+from diffcrnn.pipelines.params.file import lookup, parse_yaml
+from diffcrnn.pipelines.studies import trials
+from diffcrnn.pipelines.studies.trials import PipelineTrial, Trial, trial_params
+from diffcrnn.pipelines.tables import markdown
+
+STUDIES = "studies.yaml"
+METRICS = {
+    "detect": ("segment.f1", "segment.error_rate", "event.f1", "psds1", "psds2"),
+    "tag": ("map", "auc", "d_prime"),
+}
+MAIN = {"detect": "segment F1", "tag": "mAP"}  # the first of each
+CONFIDENCE = 0.95
+
+
+class Study(Settings):
+    about: str = ""
+    task: Literal["detect", "tag"] = "detect"
+    settings: dict[str, Any] = Field({})  # of every arm
+    arms: dict[str, dict[str, Any]] = Field(min_length=2)
+
+
+def load_studies() -> dict[str, Study]:
+    """Ours, and those in the project's studies.yaml."""
+    studies: dict[str, Study] = {}
+    for path in (Path(trials.__file__).with_name(STUDIES), Path(STUDIES)):
+        written = (parse_yaml(path.read_text("utf-8-sig"), path) or {}) if path.is_file() else {}
+        try:
+            studies |= {str(name): Study.model_validate(study) for name, study in written.items()}
+        except (ValidationError, AttributeError):
+            raise InputError(f"{path}: each study needs `arms`: two or more names, each with its settings") from None
+    return studies
+
+
+def paired(values: Sequence[float], first: Sequence[float]) -> dict[str, Any]:
+    """An arm's mean and spread, and its difference from the first arm, seed by seed, with Student's interval."""
+    differences = np.subtract(values, first)
+    margin = stdtrit(len(values) - 1, (1 + CONFIDENCE) / 2) * differences.std(ddof=1) / np.sqrt(len(values))
+    return {
+        "values": list(values),
+        "mean": float(np.mean(values)),
+        "sd": float(np.std(values, ddof=1)),
+        "difference": float(differences.mean()),
+        "margin": float(margin),
+    }
+
+
+def _sentence(arm: str, first: str, name: str, main: dict[str, Any]) -> str:
+    change = f"{name} {100 * main['difference']:+.1f} points, give or take {100 * main['margin']:.1f}"
+    if abs(main["difference"]) <= main["margin"]:
+        return f"The difference between {arm} and {first} is within noise: {change}."
+    return f"Compared with {first}, {arm} {'helped' if main['difference'] > 0 else 'hurt'}: {change}."
+
+
+def _trial(study: Study, overrides: dict[str, Any], number: int, data: Path | str | None) -> Trial:
+    if study.task == "detect":
+        return PipelineTrial(trial_params(overrides | {"seed": trial_params(overrides).seed + number}))
+    if data is None:
+        raise InputError("a study of the tagger needs --data: AudioSet's embeddings, with a training and an eval part")
+    from diffcrnn.pipelines.studies.tag_trials import TagTrial  # loads torch
+
+    return TagTrial(Path(data), overrides, number)
+
+
+def _result(name: str, study: Study, plan: list[dict[str, Trial]]) -> dict[str, Any]:
+    runs: dict[str, list[dict[str, Any]]] = {arm: [] for arm in study.arms}
+    for arms in plan:
+        for arm, trial in arms.items():
+            notice(f"Study {name}: {arm}, run {len(runs[arm]) + 1} of {len(plan)}")
+            runs[arm].append(trial.metrics())
+    (first, *others), metrics = runs, METRICS[study.task]
+    table = {
+        arm: {key: paired(*([lookup(m, key) for m in runs[a]] for a in (arm, first))) for key in metrics}
+        for arm in runs
+    }
+    return {
+        "about": study.about,
+        "seeds": len(plan),
+        "steps": plan[0][first].steps,
+        "arms": table,
+        "conclusions": [_sentence(arm, first, MAIN[study.task], table[arm][metrics[0]]) for arm in others],
+    }
+
+
+def ablate(
+    names: str | Sequence[str],
+    *,
+    seeds: int = 3,
+    settings: Mapping[str, Any] | None = None,
+    data: Path | str | None = None,
+) -> dict[str, Any]:
+    """Run studies on the project in the current folder, or those of the tagger on `data`.
+
+    `settings` holds for every arm, to set a smaller budget.
+    """
+    names, studies = [names] if isinstance(names, str) else names, load_studies()
+    if unknown := [name for name in names if name not in studies]:
+        raise InputError(f"no study is called {unknown[0]!r}; the studies are {', '.join(studies)}")
+    if seeds < 2:
+        raise InputError("a spread needs at least 2 seeds")
+    plans = {}
+    for name in names:
+        study = studies[name]
+        shared = study.settings | dict(settings or {})
+        plans[name] = [
+            {arm: _trial(study, shared | own, n, data) for arm, own in study.arms.items()} for n in range(seeds)
+        ]
+        if len({trial.identity for trial in plans[name][0].values()}) == 1:
+            raise InputError(f"study {name}: under these settings its arms are all the same; change the settings")
+        if len({(trial.steps, trial.split) for trial in plans[name][0].values()}) > 1:
+            raise InputError(f"study {name}: its arms must have the same train.steps and split")
+    return {name: _result(name, studies[name], plan) for name, plan in plans.items()}
+
+
+def describe(results: dict[str, Any]) -> str:
+    parts = []
+    for name, study in results.items():
+        keys = list(next(iter(study["arms"].values())))
+        rows = (
+            (arm, *(f"{own[k]['mean']:.3f} ({own[k]['sd']:.3f})" for k in keys), f"{own[keys[0]]['difference']:+.3f}")
+            for arm, own in study["arms"].items()
+        )
+        parts.append(f"{name}: mean (standard deviation) of {study['seeds']} seeds at {study['steps']} steps")
+        parts += [markdown(("arm", *keys, f"paired difference in {keys[0]}"), rows), "\n".join(study["conclusions"])]
+    return "\n\n".join(parts)

@@ -1,0 +1,110 @@
+"""`diffcrnn init`: a DVC project, ready for `dvc repro`."""
+
+import logging
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from diffcrnn.corpus.dataset import Recording
+from diffcrnn.corpus.support.errors import InputError
+from diffcrnn.detect.settings import QUICK_TRAINING, QUICK_WIDTH
+from diffcrnn.pipelines.params.file import PARAMS, render_params, validate, with_overrides
+from diffcrnn.pipelines.params.schema import Params
+from diffcrnn.pipelines.project import graph, locations
+from diffcrnn.pipelines.project.sources import load_sources
+
+PROJECT = {"mix.stems": "trimmed"}  # the detector sums stems afresh, which a corpus for other uses has no need of
+DEMO = {
+    "sample_rate": 16000,
+    "split.scenes": 100,
+    "generator.clip_seconds": 2.0,
+    "generator.width": 96,
+    "generator.layers": 3,
+    "generator.vae_width": 96,
+    "generator.vae_steps": 250,
+    "generator.steps": 400,
+    "generate.clips_per_class": 16,
+    "mix.count": 200,
+    "detector.width_factor": QUICK_WIDTH,
+    "train.steps": 400,
+    **{f"train.{key}": value for key, value in QUICK_TRAINING.items()},
+}
+MOST_ITEMS = 5000  # that a new project is given: with their stems, about 10 GB
+WORKFLOW = Path(".github/workflows/gate.yml")
+IGNORED = ("/.cache/", "/data/", "/dvc_plots/", "/report.html")
+
+
+def default_params(overrides: Mapping[str, Any]) -> Params:
+    """A new project's settings. The demo's are sized to run in a few minutes."""
+    return validate(with_overrides({}, {**PROJECT, **({} if "data.train" in overrides else DEMO), **overrides}))
+
+
+def _sizes_for(recordings: Sequence[Recording]) -> dict[str, int]:
+    """An item holds about five events, so with one for each clip, next to no clip is left out of the corpus."""
+    clips = sum(recording.kind == "clip" for recording in recordings)
+    return {"mix.count": min(clips, MOST_ITEMS)} if clips > Params().mix.count else {}
+
+
+def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True, check=False)
+
+
+def _start_dvc(folder: Path) -> None:
+    from dvc.repo import Repo
+
+    logging.getLogger("dvc").setLevel(logging.WARNING)
+    tracked = _git(folder, "check-ignore", "-q", "dvc.yaml").returncode == 1  # 0: ignored; 128: no repository
+    if not tracked and (made := _git(folder, "init", "-q", "-b", "main")).returncode:
+        raise InputError(f"{folder}: `git init` failed: {made.stderr.strip()}")
+    subdir = not (folder / ".git").exists()
+    repo = Repo(str(folder)) if (folder / ".dvc").is_dir() else Repo.init(str(folder), subdir=subdir)
+    with repo, repo.config.edit() as config:
+        config["core"] |= {"analytics": "false", "check_update": "false"}
+    _git(folder, "add", ".dvc/config")  # DVC has staged it as it was, with analytics on
+
+
+def init(
+    folder: Path | str,
+    *,
+    train: Path | str | Sequence[Path | str] = (),
+    test: Path | str | None = None,
+    backgrounds: Path | str | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> None:
+    """Check the data, then make a project for it. Without `train`, the project is the demo.
+
+    `settings` takes the dotted keys of params.yaml.
+    """
+    folder, sets = Path(folder), [train] if isinstance(train, str | Path) else list(train)
+    if taken := [
+        path for path in (PARAMS, Path("dvc.yaml"), Path("dvc.lock"), *graph.OUTPUTS) if (folder / path).exists()
+    ]:
+        raise InputError(f"{folder / taken[0]}: exists, and the project would replace it; give another folder")
+    if not shutil.which("git"):
+        raise InputError("git is not installed, and DVC needs it to compare metrics between revisions")
+
+    def params_from(place: Path, sizes: Mapping[str, Any]) -> Params:
+        given = {"data.train": [locations.as_setting(name, place) for name in sets]}
+        others = {
+            f"data.{key}": locations.as_setting(name, place)
+            for key, name in (("test", test), ("backgrounds", backgrounds))
+            if name
+        }
+        return default_params({**sizes, **(settings or {}), **(given if sets else {}), **others})
+
+    locations.refuse_overlap(params_from(folder, {}).data, folder)
+    with tempfile.TemporaryDirectory() as scratch:
+        sources = load_sources(params_from(Path.cwd(), {}).data, Path(scratch))
+    params = params_from(folder, _sizes_for(sources.train))
+    folder.mkdir(parents=True, exist_ok=True)
+    _start_dvc(folder)
+    with (folder / ".gitignore").open("a", encoding="utf-8") as file:
+        file.write("\n" * bool(file.tell()) + "".join(f"{line}\n" for line in IGNORED))
+    (folder / PARAMS).write_text(render_params(params), "utf-8")
+    if not (folder / WORKFLOW).exists():
+        (folder / WORKFLOW).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(Path(graph.__file__).with_name("workflow.yml"), folder / WORKFLOW)
+    (folder / "dvc.yaml").write_text(graph.render_dvc_yaml(), "utf-8")

@@ -1,0 +1,112 @@
+"""`diffcrnn mix`: a corpus from a data set, without DVC."""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from diffcrnn.augment.bank.cutting import build_bank
+from diffcrnn.augment.bank.store import INDEX, Bank
+from diffcrnn.augment.mixer.build import make_corpus
+from diffcrnn.augment.mixer.recipe import Recipe
+from diffcrnn.augment.mixer.writer import earlier_run
+from diffcrnn.corpus import card
+from diffcrnn.corpus.formats.reader import read_dataset
+from diffcrnn.corpus.splits import choose_fold, training_part
+from diffcrnn.corpus.support.errors import InputError
+from diffcrnn.corpus.support.files import data_root, read_json_lines
+from diffcrnn.corpus.support.progress import notice
+from diffcrnn.pipelines.params.file import validate, with_overrides
+from diffcrnn.pipelines.project.locations import as_setting
+from diffcrnn.pipelines.project.sources import load_sources
+from diffcrnn.pipelines.project.workers import runner
+
+
+def _read_recipes(path: Path) -> list[Recipe]:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file")
+    try:
+        recipes = [Recipe.from_json(entry["recipe"]) for entry in read_json_lines(path)]
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{path}: not a corpus's {card.RECIPES} ({error!r})") from None
+    if not recipes or len({recipe.index for recipe in recipes}) < len(recipes):
+        raise InputError(f"{path}: give at least one recipe, and each its own index")
+    return recipes
+
+
+@contextmanager
+def _scratch_in(out: Path) -> Iterator[Path]:
+    """A place for the bank, which can be large, on the same disk. The next run clears what a killed one left."""
+    scratch, existed = out / ".scratch", out.exists()
+    scratch.mkdir(parents=True, exist_ok=True)
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch)
+        if not existed and not any(out.iterdir()):
+            out.rmdir()
+
+
+def mix(
+    source: Path | str,
+    out: Path | str,
+    *,
+    count: int | None = None,
+    backgrounds: Path | str | None = None,
+    generated: Path | str | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    recipes: Path | str | None = None,
+    overwrite: bool = False,
+) -> dict[str, Any]:
+    """Mix a corpus from a data set or from a project's data/bank, and return its card.
+
+    `settings` takes the dotted keys of params.yaml. With `recipes`, a corpus's recipes.jsonl or some of its lines,
+    those items are rendered again and nothing is drawn.
+    """
+    name, out, start = as_setting(source, Path.cwd()), Path(out), {}
+    source = Path(name)
+    given = _read_recipes(Path(recipes)) if recipes else []
+    if recipes and card.is_corpus(Path(recipes).parent):
+        made = card.read_card(Path(recipes).parent)
+        start = {"seed": made["seed"], "sample_rate": made["sample_rate"], "mix": made["settings"]}
+    named: dict[str, Any] = {"mix.count": count, "seed": seed, "workers": workers, "data.train": name}
+    named |= {"data.backgrounds": backgrounds and str(backgrounds), "data.generated": generated and str(generated)}
+    params = validate(with_overrides(start, {**(settings or {}), **{k: v for k, v in named.items() if v is not None}}))
+    if not params.mix.count:
+        raise InputError("mix.count: give a count of at least 1")
+    if not params.data.generated and (settings or {}).get("mix.generated_share"):
+        raise InputError("mix.generated_share: there is no generated audio to mix; give --generated")
+    if not params.data.generated:
+        params = params.model_copy(update={"mix": params.mix.model_copy(update={"generated_share": 0.0})})
+    if source.exists() and out.resolve().is_relative_to(data_root(source).resolve()):
+        raise InputError(f"{out}: lies inside the data set, where it would be read as data; give another folder")
+    earlier_run(out)
+    with _scratch_in(out) as scratch:
+        if (source / INDEX).is_file():
+            bank, clips = Bank.open(source), read_dataset(Path(generated)).recordings if generated else []
+        else:
+            sources = load_sources(params.data, scratch / "demo")
+            fold = choose_fold(sources.train, params.split.fold, has_test_set=True)
+            used = training_part(sources.train, fold)
+            if len(used) < len(sources.train):
+                notice(
+                    f"Left out: {len(sources.train) - len(used)} recordings that are set aside for validation or test"
+                )
+            clips, rate = sources.generated, params.sample_rate
+            bank = build_bank(used, scratch / "bank", rate, backgrounds=sources.backgrounds, impulses=sources.impulses)
+        make_corpus(
+            bank,
+            clips,
+            out,
+            params.mix,
+            seed=params.seed,
+            scratch=scratch,
+            run=runner(params.workers, params.ray_address),
+            remote=bool(params.ray_address),
+            recipes=given,
+            overwrite=overwrite,
+        )
+    return card.read_card(out)

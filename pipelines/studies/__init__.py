@@ -1,0 +1,1 @@
+"""Running a project under other settings, for ablations and cross-validation."""

@@ -1,0 +1,166 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from builders import RATE, TINY_GENERATOR, call, noise, run, tone
+
+import diffcrnn
+from diffcrnn.augment.captions import Wording
+from diffcrnn.augment.generator import job as jobs
+from diffcrnn.augment.generator import spectrogram
+from diffcrnn.augment.generator.generate_settings import GenerateSettings
+from diffcrnn.augment.generator.interface import Request
+from diffcrnn.augment.generator.judge import Judge
+from diffcrnn.augment.generator.latent_sampler import LatentSampler
+from diffcrnn.augment.generator.model import Generator
+from diffcrnn.augment.generator.registry import open_sampler
+from diffcrnn.augment.generator.settings import GeneratorSettings
+from diffcrnn.augment.generator.text import Captions
+from diffcrnn.augment.generator.training import train_generator
+from diffcrnn.corpus import audio
+from diffcrnn.corpus.formats.reader import read_dataset
+from diffcrnn.corpus.mel import Mel
+from diffcrnn.corpus.support.chunks import run_here
+from diffcrnn.corpus.support.errors import InputError
+
+PROMPTS = ["The sound of low", "The sound of high"]
+WORDING = Wording(["The sound of {}"], {})
+
+
+@pytest.fixture(scope="module")
+def model(bank, text_encoder, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("generator")
+    settings = GeneratorSettings(
+        **TINY_GENERATOR, text_encoder=text_encoder, vae_steps=150, steps=250, learning_rate=0.01
+    )
+    train_generator(bank, settings, seed=0, checkpoints=folder / "checkpoints").save(folder / "model")
+    return folder / "model"
+
+
+@pytest.fixture
+def sampler(model):
+    opened = open_sampler(str(model))
+    opened.expect(PROMPTS)
+    return opened
+
+
+def loudest_hz(samples):
+    return np.abs(np.fft.rfft(samples, RATE)).argmax()
+
+
+def test_the_prompt_decides_the_sound(model, tmp_path):
+    paths = diffcrnn.generate(model, PROMPTS, tmp_path / "out", count=4)
+    pitches = [loudest_hz(audio.read(path, RATE)) for path in paths]
+    assert np.median(pitches[:4]) < 500
+    assert np.median(pitches[4:]) > 1800
+    assert len({path.read_bytes() for path in paths}) == 8
+    assert diffcrnn.check(tmp_path / "out")["captions"] == 8
+
+
+def test_the_command_repeats_for_a_seed_and_keeps_prompts_out_of_paths(model, tmp_path):
+    (path,) = diffcrnn.generate(model, "../../a: b", tmp_path / "first", seed=3)
+    run("diffcrnn", "generate", model, "../../a: b", "-o", tmp_path / "second", "--seed", 3)
+    assert (tmp_path / "second/0000-a-b.wav").read_bytes() == path.read_bytes()
+    with pytest.raises(InputError, match="not empty"):
+        diffcrnn.generate(model, "a", tmp_path / "first")
+
+
+def test_guidance_of_zero_ignores_the_prompt(sampler):
+    requests = [Request(prompt, 1) for prompt in PROMPTS]
+    low, high = sampler(requests, GenerateSettings(guidance=0, vocoder_iterations=0))
+    assert low == pytest.approx(high, abs=1e-4 * audio.peak(low))
+
+
+@pytest.mark.parametrize("noising", ["gaussian", "shuffle"])
+def test_a_variation_changes_a_real_event_and_keeps_its_fine_structure(sampler, noising):
+    original = call("low", 5, 0.4)
+    (varied,) = sampler([Request(PROMPTS[0], 0, original)], GenerateSettings(noising=noising))
+    assert 0.5 < np.corrcoef(original, varied)[0, 1] < 0.9999
+
+
+def test_the_vocoder_keeps_pitch_and_timing():
+    mel = Mel.usual(RATE, 128)
+    log_mel = torch.from_numpy(spectrogram.to_log_mel(mel(np.pad(tone(1000, 0.512), (8192, 0)))))
+    rebuilt = spectrogram.griffin_lim(mel, log_mel, 16, torch.Generator().manual_seed(0))
+    assert loudest_hz(rebuilt) == pytest.approx(1000, abs=35)
+    assert np.argmax(abs(rebuilt) > 0.3 * audio.peak(rebuilt)) == pytest.approx(8192, abs=mel.hop)
+
+
+def test_no_change_to_a_spectrogram_leaves_the_sound_as_it_is():
+    mel, samples = Mel.usual(RATE, 128), noise(0.5)
+    same = spectrogram.reshape_sound(mel, samples, torch.zeros(mel.bands, 32))
+    assert same[mel.hop :] == pytest.approx(samples[mel.hop :], abs=1e-5)
+
+
+def test_the_filters_verdicts(bank):
+    judge, fresh = Judge(bank, 8192, RATE), call("low", 77, 0.5)
+
+    def verdict(samples, label, original=None):
+        return judge.verdict(judge.features(samples), label, original)
+
+    assert verdict(fresh, "low") == "accepted"
+    assert verdict(fresh, "high") == "wrong_class"
+    assert verdict(noise(0.5), "low") == "noise"
+    assert verdict(fresh / 2, "low", judge.features(fresh)) == "near_copy"
+
+
+def test_silence_nan_and_dc_are_rejected_and_counted(sampler, bank, tmp_path, monkeypatch):
+    sounds = [np.full(8000, value, np.float32) for value in (0, np.nan, 0.4)] + [call("low", 77, 0.5)]
+    monkeypatch.setattr(LatentSampler, "__call__", lambda *_: sounds)
+    settings = GenerateSettings(clips_per_class=4, variation_share=0, min_accepted=0.1)
+    figures = jobs.write_pairs(jobs.GenerateJob(sampler, bank, WORDING, settings, 0), tmp_path / "a", run_here, bank)
+    assert figures["verdicts"] == {"accepted": 1, "not_finite": 2, "silent": 4, "wrong_class": 1}
+    assert [r.tags for r in read_dataset(tmp_path / "a").recordings] == [("low",)]
+    strict = settings.model_copy(update={"min_accepted": 0.5})
+    with pytest.raises(InputError, match="only 1 of 8"):
+        jobs.write_pairs(jobs.GenerateJob(sampler, bank, WORDING, strict, 0), tmp_path / "b", run_here, bank)
+
+
+def test_fine_tuning_starts_from_a_saved_generator(model, bank, tmp_path):
+    settings = GeneratorSettings(start_from=str(model), vae_steps=0, steps=2, learning_rate=1e-5)
+    tuned, earlier = train_generator(bank, settings, seed=1, checkpoints=tmp_path), Generator.load(model)
+    assert 0 < (tuned.denoiser.output.weight - earlier.denoiser.output.weight).abs().max() < 1e-3
+    assert train_generator(replace(bank, rate=8000), settings, seed=1, checkpoints=tmp_path / "b").vocoder.rate == RATE
+
+
+def test_the_control_never_runs_the_denoiser(sampler, bank, tmp_path):
+    sampler.generator.denoiser = None
+    job = jobs.GenerateJob(sampler, bank, WORDING, GenerateSettings(clips_per_class=4, denoise=False), 0)
+    assert jobs.write_pairs(job, tmp_path, run_here, bank)["verdicts"] == {"accepted": 8}
+
+
+def test_prompts_come_from_templates_and_descriptions(sampler, bank, tmp_path):
+    wording = Wording(["A {} {sound}"], GeneratorSettings(descriptions={"low": "a hum"}).descriptions)
+    job = jobs.GenerateJob(sampler, bank, wording, GenerateSettings(clips_per_class=12, steps=2), 0)
+    prompts = {entry["caption"] for chunk in range(len(job.chunks)) for entry, _ in job(chunk)}
+    assert prompts == {"A low {sound}", "a hum", "A high {sound}"}
+    with pytest.raises(InputError, match=r"descriptions\.lwo: no such class"):
+        Wording([], {"lwo": ["a hum"]}).check(bank)
+
+
+def test_the_critic_changes_the_vae(bank, text_encoder, tmp_path):
+    def weights(adversarial_weight):
+        own = {"vae_steps": 4, "steps": 1, "adversarial_weight": adversarial_weight}
+        settings = GeneratorSettings(**TINY_GENERATOR, **own, text_encoder=text_encoder)
+        return (
+            train_generator(bank, settings, seed=0, checkpoints=tmp_path / str(adversarial_weight))
+            .vae.decoder[0]
+            .weight
+        )
+
+    assert not torch.equal(weights(0), weights(1))
+
+
+def test_a_text_encoder_that_cannot_be_had_is_named():
+    with pytest.raises(InputError, match=r"generator\.text_encoder: cannot load nobody/nothing"):
+        Captions("nobody/nothing", [])
+
+
+def test_a_newer_format_is_refused(model, tmp_path):
+    (tmp_path / "config.json").write_text(
+        json.dumps(json.loads((model / "config.json").read_text()) | {"format_version": 9})
+    )
+    with pytest.raises(InputError, match="format version 9"):
+        Generator.load(tmp_path)
