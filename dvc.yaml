@@ -19,6 +19,7 @@ stages:
     - data/source/test
     - data/source/sounds
     - data/source/generated
+    - data/source/captioned
     - data/source/stamp.json
   ingest:
     cmd: diffcrnn stage ingest
@@ -28,6 +29,7 @@ stages:
     - data/source/test
     - data/source/sounds
     - data/source/generated
+    - data/source/captioned
     params:
     - split.seed
     - split.validation_share
@@ -39,6 +41,7 @@ stages:
     - data/splits/test
     - data/splits/sounds
     - data/splits/generated
+    - data/splits/captioned
     - splits.json:
         cache: false
         persist: true
@@ -77,6 +80,7 @@ stages:
     - data/stamps/train_generator.json
     - data/bank
     - data/splits/validation
+    - data/splits/captioned
     params:
     - seed
     - generator

@@ -10,6 +10,7 @@ data:
   impulse_responses: null              # Rooms for mix.reverb. Null: synthetic ones.
   generated: null                      # Labelled clips generated elsewhere. No generator is then trained.
   unlabelled: null                     # Recordings without labels, learnt from through a mean teacher.
+  captioned: null                      # Audio that only the generator learns from: captions, tags or class folders, of any classes.
   rename: {}                           # Renames or merges classes, in every set.
   classes: null                        # The classes to detect, after renaming. Null: all.
   skip_missing: false                  # Leave out labels whose audio is missing, as in sets from YouTube.
@@ -91,7 +92,7 @@ mix:
 
 detector:
   preset: "default"                    # default, paper (Table 4.1) or dcase. It fills each setting below that is null.
-  backbone: null                       # compact, paper, dcase, alexnet, vgg4 or net4.
+  backbone: null                       # One of compact, paper, dcase, alexnet, vgg4, net4.
   width_factor: 0.7                    # Factor on the backbone's channels.
   pooling: null                        # Over frequency, after the backbone: flatten, max, average or tfga.
   tf_attention: null                   # Time and frequency attention on the input.

@@ -97,7 +97,8 @@ def init(
 
     locations.refuse_overlap(params_from(folder, {}).data, folder)
     with tempfile.TemporaryDirectory() as scratch:
-        sources = load_sources(params_from(Path.cwd(), {}).data, Path(scratch))
+        here = params_from(Path.cwd(), {})
+        sources = load_sources(here.data, Path(scratch), here.described_classes)
     params = params_from(folder, _sizes_for(sources.train))
     folder.mkdir(parents=True, exist_ok=True)
     _start_dvc(folder)

@@ -30,6 +30,9 @@ class DataSettings(Settings):
     impulse_responses: DataName = Field(None, description="Rooms for mix.reverb. Null: synthetic ones.")
     generated: DataName = Field(None, description="Labelled clips generated elsewhere. No generator is then trained.")
     unlabelled: DataName = Field(None, description="Recordings without labels, learnt from through a mean teacher.")
+    captioned: DataName = Field(
+        None, description="Audio that only the generator learns from: captions, tags or class folders, of any classes."
+    )
     rename: dict[str, str] = Field({}, description="Renames or merges classes, in every set.")
     classes: list[str] | None = Field(
         None, min_length=1, description="The classes to detect, after renaming. Null: all."

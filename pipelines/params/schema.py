@@ -32,3 +32,8 @@ class Params(Settings):
     @property
     def trains_generator(self) -> bool:
         return self.mix.generated_share > 0 and self.mix.count > 0 and not self.data.generated
+
+    @property
+    def described_classes(self) -> list[str]:
+        """Those that a generator can make from their descriptions alone."""
+        return list(self.generator.descriptions) if self.trains_generator else []

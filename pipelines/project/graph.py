@@ -54,13 +54,13 @@ _STAGES = (
     Stage(
         "snapshot",
         ("data",),
-        outs=tuple(SOURCE / part for part in ("train", "test", "sounds", "generated", "stamp.json")),
+        outs=tuple(SOURCE / part for part in ("train", "test", "sounds", "generated", "captioned", "stamp.json")),
     ),
     Stage(
         "ingest",
         _keys("split", "seed validation_share test_share fold"),
-        (SOURCE / "train", SOURCE / "test", SOURCE / "sounds", SOURCE / "generated"),
-        tuple(SPLITS / part for part in ("train", "validation", "test", "sounds", "generated")),
+        (SOURCE / "train", SOURCE / "test", SOURCE / "sounds", SOURCE / "generated", SOURCE / "captioned"),
+        tuple(SPLITS / part for part in ("train", "validation", "test", "sounds", "generated", "captioned")),
         (ASSIGNMENTS,),
     ),
     Stage(
@@ -70,7 +70,13 @@ _STAGES = (
         (EVAL / "validation", EVAL / "test"),
     ),
     Stage("bank", ("sample_rate",), (SPLITS / "train", SPLITS / "sounds"), (BANK,)),
-    Stage("train_generator", ("seed", "generator"), (BANK, SPLITS / "validation"), (GENERATOR,), resumable=True),
+    Stage(
+        "train_generator",
+        ("seed", "generator"),
+        (BANK, SPLITS / "validation", SPLITS / "captioned"),
+        (GENERATOR,),
+        resumable=True,
+    ),
     Stage(
         "generate",
         ("seed", "generate", "generator.templates", "generator.descriptions"),

@@ -1,7 +1,7 @@
 """The data section of params.yaml to checked recordings: several sets joined, renamed and narrowed."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
@@ -11,7 +11,7 @@ from diffcrnn.corpus.check import class_problems, inspect_audio
 from diffcrnn.corpus.dataset import EVERY_CLASS, FOREVER, Dataset, Event, Recording, class_counts, spoken
 from diffcrnn.corpus.download import PUBLIC
 from diffcrnn.corpus.formats.reader import MISSING_AUDIO, read_dataset
-from diffcrnn.corpus.splits import scored_part
+from diffcrnn.corpus.splits import scored_part, training_part
 from diffcrnn.corpus.support.errors import InputError, Problem, refuse
 from diffcrnn.corpus.support.files import visible_files
 from diffcrnn.corpus.support.progress import notice
@@ -29,6 +29,7 @@ class ProjectData:
     backgrounds: list[Recording]
     impulses: list[Recording]
     generated: list[Recording]
+    captioned: list[Recording]
 
 
 def _renamed(recording: Recording, names: Mapping[str, str]) -> Recording:
@@ -108,8 +109,11 @@ class _Loader:
         return dataset.recordings
 
 
-def load_sources(data: DataSettings, scratch: Path) -> ProjectData:
-    """Read and check everything, and refuse it all at once if need be. The demo is synthesised into `scratch`."""
+def load_sources(data: DataSettings, scratch: Path, described: Collection[str] = ()) -> ProjectData:
+    """Read and check everything, and refuse it all at once if need be. The demo is synthesised into `scratch`.
+
+    Classes that are `described` to a generator need no audio of their own.
+    """
     loader = _Loader(data, scratch)
     # Names of the first set stay as they are, so that adding a set moves nothing.
     train = [
@@ -117,7 +121,9 @@ def load_sources(data: DataSettings, scratch: Path) -> ProjectData:
         for number, entry in enumerate(data.train, 1)
         for recording in loader.labelled(entry)
     ]
-    test, generated = (loader.labelled(DataSource(path=name)) if name else [] for name in (data.test, data.generated))
+    test, generated, captioned = (
+        loader.labelled(DataSource(path=name)) if name else [] for name in (data.test, data.generated, data.captioned)
+    )
     test = scored_part(test)
     refuse(loader.problems)
     if missing := [label for label in data.rename if label not in loader.written]:
@@ -127,7 +133,7 @@ def load_sources(data: DataSettings, scratch: Path) -> ProjectData:
     test = _narrowed(test, data.classes or list(class_counts(train + test)))
     if not classes:
         raise InputError(f"{data.train[0].path}: has no classes; for captions, name those to detect in data.classes")
-    if absent := sorted(set(classes) - set(class_counts(train))):
+    if absent := sorted(set(classes) - set(class_counts(train)) - set(described)):
         raise InputError(
             f"data.classes: the training data has no {absent[0]!r}; it has {', '.join(sorted(loader.written)[:50])}"
         )
@@ -140,6 +146,7 @@ def load_sources(data: DataSettings, scratch: Path) -> ProjectData:
         loader.unlabelled(data.backgrounds),
         loader.unlabelled(data.impulse_responses),
         loader.inspected(_narrowed(generated, classes)),
+        loader.inspected(training_part(captioned)),
     )
     problems = loader.problems + class_problems(sources.train) + [p for p in class_problems(train + test) if p.fatal]
     refuse(dict.fromkeys(problems))

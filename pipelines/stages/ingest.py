@@ -87,7 +87,7 @@ def run(params: Params, scratch: Path) -> None:
             )
         if unseen := sorted(classes - class_counts(parts[side]).keys()):
             notice(f"Not in the {side} set: {', '.join(unseen)}")
-    for name in ("sounds", "generated"):
+    for name in ("sounds", "generated", "captioned"):
         parts[name] = held_out.without(store.load(SOURCE / name))
     for name, own in parts.items():
         store.save(own, SPLITS / name, link=True)

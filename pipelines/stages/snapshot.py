@@ -11,10 +11,11 @@ from diffcrnn.pipelines.project.sources import load_sources
 
 
 def run(params: Params, scratch: Path) -> None:
-    sources = load_sources(params.data, scratch)
+    sources = load_sources(params.data, scratch, params.described_classes)
     store.save(sources.train, SOURCE / "train")
     store.save(sources.test, SOURCE / "test")
     store.save(sources.generated, SOURCE / "generated")
+    store.save(sources.captioned, SOURCE / "captioned")
     sounds = {"backgrounds": sources.backgrounds, "impulses": sources.impulses}
     store.save((replace(r, name=f"{kind}/{r.name}") for kind, own in sounds.items() for r in own), SOURCE / "sounds")
     shutil.copyfile(STAGES["snapshot"].stamp, SOURCE / "stamp.json")
