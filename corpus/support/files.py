@@ -65,6 +65,23 @@ def visible_files(folder: Path) -> list[Path]:
     return sorted(found)
 
 
+def check_replaceable(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+    """The rule for every command's output: what a person may have written or edited is replaced only with `overwrite`.
+
+    That is any file that is not empty. The command's `inputs`, files or folders of them, are never replaced.
+    Call this before the work starts, and write through `replacing`, so that a failure leaves the old file whole.
+    """
+    if path.is_dir():
+        raise InputError(f"{path}: this is a folder; give the name of a file")
+    if not path.is_file():
+        return
+    for source in inputs:
+        if source.exists() and (path.samefile(source) or path.resolve().is_relative_to(source.resolve())):
+            raise InputError(f"{path}: is part of this command's input; give another output")
+    if path.stat().st_size and not overwrite:
+        raise InputError(f"{path}: exists, and may have been edited; give another name, or --overwrite to replace it")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A temporary path that takes the place of `path` once the block has succeeded."""
@@ -77,9 +94,14 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def write_json(path: Path, value: Any) -> None:
+def write_text(path: Path, text: str) -> None:
+    """UTF-8 with LF line ends on every platform, so that a file's hash does not depend on where it was written."""
     with replacing(path) as draft:
-        draft.write_text(json.dumps(value, indent=2, ensure_ascii=False) + "\n", "utf-8")
+        draft.write_bytes(text.encode())
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 
 
 def read_json(path: Path) -> Any:

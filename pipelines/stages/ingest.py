@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from diffcrnn.corpus import splits, store
+from diffcrnn.corpus import heard, splits, store
 from diffcrnn.corpus.dataset import Recording, class_counts, only_tags
 from diffcrnn.corpus.duplicates import Fingerprint, find_duplicates, fingerprints
 from diffcrnn.corpus.support.errors import InputError
@@ -91,4 +91,5 @@ def run(params: Params, scratch: Path) -> None:
         parts[name] = held_out.without(store.load(SOURCE / name))
     for name, own in parts.items():
         store.save(own, SPLITS / name, link=True)
+    heard.record(SPLITS / "heard", [recording for name in parts if name != "test" for recording in parts[name]])
     notice(", ".join(f"{side}: {len(parts[side])} recordings" for side in splits.SIDES))
