@@ -42,6 +42,7 @@ stages:
     - data/splits/sounds
     - data/splits/generated
     - data/splits/captioned
+    - data/splits/heard
     - splits.json:
         cache: false
         persist: true
@@ -81,6 +82,7 @@ stages:
     - data/bank
     - data/splits/validation
     - data/splits/captioned
+    - data/splits/heard
     params:
     - seed
     - generator
@@ -121,6 +123,8 @@ stages:
     - data/corpus
     - data/splits/train
     - data/eval/validation
+    - data/splits/heard
+    - data/models/generator
     params:
     - seed
     - sample_rate

@@ -11,6 +11,7 @@ import numpy as np
 from diffcrnn.corpus.audio import digest_audio
 from diffcrnn.corpus.check import read_checked
 from diffcrnn.corpus.dataset import MIXED, Event, Recording, class_counts
+from diffcrnn.corpus.splits import scored_part
 from diffcrnn.corpus.support.errors import InputError
 from diffcrnn.corpus.support.files import digest_json
 from diffcrnn.corpus.support.progress import notice, progress
@@ -95,7 +96,7 @@ def _column(recording: Recording, name: str) -> str:
 def evaluate(model: Path | str, data: Path | str, *, by: str | None = None) -> dict[str, Any]:
     """Score a saved detector on a set with onsets and offsets, and under `by` for each value of a metadata column."""
     detector = Detector.load(model)
-    recordings = [recording for recording in read_checked(Path(data)) if recording.kind == "strong"]
+    recordings = [recording for recording in scored_part(read_checked(Path(data))) if recording.kind == "strong"]
     if not recordings:
         raise InputError(f"{data}: no recording has onsets and offsets; `diffcrnn mix` makes such a set from clips")
     if by and not any(_column(recording, by) for recording in recordings):

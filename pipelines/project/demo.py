@@ -8,6 +8,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from diffcrnn.corpus import audio
+from diffcrnn.corpus.support.files import write_text
 
 RATE = 16000
 CLIPS_A_CLASS = 20
@@ -107,5 +108,5 @@ def write_demo(folder: Path) -> Path:
             sound = make(rng)
             sound = 0.7 * sound / np.abs(sound).max() + 1e-3 * rng.standard_normal(len(sound))
             (folder / label / f"{index:02d}.wav").write_bytes(audio.encode(sound.astype(np.float32), RATE))
-    (folder / "LICENSE").write_text("Synthesised by diffcrnn. Apache-2.0.\n", "utf-8")
+    write_text(folder / "LICENSE", "Synthesised by diffcrnn. Apache-2.0.\n")
     return folder

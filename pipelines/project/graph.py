@@ -11,6 +11,7 @@ CACHE = Path(".cache")  # checkpoints and other things that are safe to delete
 STAMPS = Path("data/stamps")
 SOURCE = Path("data/source")
 SPLITS = Path("data/splits")
+HEARD = SPLITS / "heard"  # a record of all the audio that models may learn from
 ASSIGNMENTS = Path("splits.json")
 EVAL = Path("data/eval")
 BANK = Path("data/bank")
@@ -60,7 +61,7 @@ _STAGES = (
         "ingest",
         _keys("split", "seed validation_share test_share fold"),
         (SOURCE / "train", SOURCE / "test", SOURCE / "sounds", SOURCE / "generated", SOURCE / "captioned"),
-        tuple(SPLITS / part for part in ("train", "validation", "test", "sounds", "generated", "captioned")),
+        tuple(SPLITS / part for part in ("train", "validation", "test", "sounds", "generated", "captioned", "heard")),
         (ASSIGNMENTS,),
     ),
     Stage(
@@ -73,7 +74,7 @@ _STAGES = (
     Stage(
         "train_generator",
         ("seed", "generator"),
-        (BANK, SPLITS / "validation", SPLITS / "captioned"),
+        (BANK, SPLITS / "validation", SPLITS / "captioned", HEARD),
         (GENERATOR,),
         resumable=True,
     ),
@@ -89,7 +90,7 @@ _STAGES = (
     Stage(
         "train",
         ("seed", "sample_rate", "detector", "train", "decode"),
-        (CORPUS, SPLITS / "train", EVAL / "validation"),
+        (CORPUS, SPLITS / "train", EVAL / "validation", HEARD, GENERATOR),
         (DETECTOR,),
         (LOSS_PLOT,),
         resumable=True,

@@ -6,6 +6,7 @@ from pathlib import Path
 from diffcrnn.augment.bank.store import Bank
 from diffcrnn.augment.mixer.build import make_corpus
 from diffcrnn.corpus.formats.reader import read_dataset
+from diffcrnn.corpus.support.files import write_text
 from diffcrnn.pipelines.params.schema import Params
 from diffcrnn.pipelines.project.graph import BANK, CORPUS, GENERATED
 from diffcrnn.pipelines.project.workers import runner
@@ -15,7 +16,7 @@ def run(params: Params, scratch: Path) -> None:
     bank = Bank.open(BANK)
     if not params.mix.count or not bank.with_role("event"):
         CORPUS.mkdir(parents=True)
-        (CORPUS / "README").write_text("No corpus is mixed from this data under these settings.\n", "utf-8")
+        write_text(CORPUS / "README", "No corpus is mixed from this data under these settings.\n")
         return
     generated = read_dataset(GENERATED).recordings if params.mix.generated_share else []
     make_corpus(

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from diffcrnn.corpus.support.files import replacing
+from diffcrnn.corpus.support.files import write_text
 from diffcrnn.corpus.support.progress import notice
 from diffcrnn.pipelines.params.schema import Params
 from diffcrnn.pipelines.project.graph import REPORT
@@ -10,6 +10,5 @@ from diffcrnn.pipelines.report.page import render
 
 
 def run(params: Params, scratch: Path) -> None:
-    with replacing(REPORT) as draft:
-        draft.write_text(render(), "utf-8")
+    write_text(REPORT, render())
     notice(f"Wrote {REPORT}")
