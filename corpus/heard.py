@@ -17,7 +17,8 @@ FORMAT_VERSION = 1
 DIGEST_CHARACTERS = 16  # 64 bits: between two sets of a million files, a chance match is one in 18 million
 
 
-def _digest(recording: Recording) -> str:
+def content_of(recording: Recording) -> str:
+    """What a recording is known by, whatever it is called."""
     return digest_audio(recording.file)[:DIGEST_CHARACTERS]
 
 
@@ -36,7 +37,7 @@ def record(folder: Path, recordings: Iterable[Recording] = (), *, inherit: Itera
     A model inherits from one that it starts from, and from a generator whose output it learns from. A folder without
     a record adds nothing.
     """
-    digests = {_digest(recording) for recording in recordings}
+    digests = {content_of(recording) for recording in recordings}
     for ancestor in inherit:
         digests |= _read(ancestor) or set()
     write_json(folder / RECORD, {"kind": KIND, "format_version": FORMAT_VERSION, "digests": sorted(digests)})
@@ -46,4 +47,4 @@ def overlap(folder: Path, recordings: Iterable[Recording]) -> list[str] | None:
     """The names of the recordings that the model has heard, under whatever name. None if it has no record."""
     if (digests := _read(folder)) is None:
         return None
-    return [recording.name for recording in recordings if _digest(recording) in digests]
+    return [recording.name for recording in recordings if content_of(recording) in digests]

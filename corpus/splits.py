@@ -1,13 +1,17 @@
 """Assigning source recordings to train, validation and test."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import compress
 
-from diffcrnn.corpus.dataset import Recording
+from diffcrnn.corpus.dataset import FOREVER, Recording
+from diffcrnn.corpus.spans import gaps
 from diffcrnn.corpus.support.errors import InputError
 from diffcrnn.corpus.support.files import digest_json
+from diffcrnn.corpus.units import Seconds
 
 SIDES = ("train", "validation", "test")
+ROUNDING: Seconds = 0.05  # a reviewed span that ends this near the end of its recording reaches it
 _SCORING_VALUE = {"strong": 2, "clip": 1, "weak": 0, "caption": 0, "unlabelled": 0}
 
 
@@ -49,6 +53,45 @@ def choose_fold(recordings: list[Recording], wanted: int | None, has_test_set: b
     return folds[-1] if len(folds) > 1 and not tested else None
 
 
+def _wholly_reviewed(recording: Recording) -> bool:
+    """From end to end, for each class that it is reviewed for at all."""
+    if recording.kind == "unlabelled" or recording.reviewed == ():
+        return False
+    labels = {span.label for span in recording.reviewed or ()} | set(recording.labels)
+    end = max(0, recording.duration - ROUNDING) or FOREVER
+    return not any(gaps(recording.reviewed_spans(label), 0.0, end) for label in labels)
+
+
+def may_be_tested(recording: Recording) -> bool:
+    """Whether it may be drawn into the test set. Reviewing only what a model found would hide what the model misses."""
+    return recording.split != "train" and _wholly_reviewed(recording)
+
+
+def scored_of_test_side(recordings: list[Recording], test_fold: str | None) -> list[Recording]:
+    """Of the recordings on the test side, those to score: not the ones that only their group has brought there."""
+    suited = [r.split == "test" or r.fold == test_fold or may_be_tested(r) for r in recordings]
+    sources = {source_of(recording) for recording in compress(recordings, suited)}
+    return [r for r, is_suited in zip(recordings, suited, strict=True) if is_suited or source_of(r) not in sources]
+
+
+def _scorable(recordings: list[Recording]) -> dict[str, set[str]]:
+    """The sources that each class can be scored on. Recordings without events stand under the empty label.
+
+    A class is scored on the best kind of label that it has: recordings with times, else clips, else lone tags.
+    """
+    best: dict[str, int] = defaultdict(int)
+    for recording in recordings:
+        for label in recording.labels:
+            best[label] = max(best[label], _SCORING_VALUE[recording.kind])
+    sources: dict[str, set[str]] = defaultdict(set)
+    for recording in recordings:
+        without_events = [""] if recording.kind == "strong" and recording.reviewed != () else []
+        for label in recording.labels or without_events:
+            if _SCORING_VALUE[recording.kind] >= best[label] and len(recording.tags) <= 1:
+                sources[label].add(source_of(recording))
+    return sources
+
+
 def assign(
     recordings: list[Recording],
     shares: Mapping[str, float],
@@ -56,37 +99,32 @@ def assign(
     seed: int,
     test_fold: str | None = None,
     earlier: Mapping[str, str] | None = None,
+    contents: Mapping[str, Sequence[str]] | None = None,
 ) -> dict[str, str]:
     """The side of every source. Sources in `earlier` stay where they are, unless the set declares otherwise.
 
     Rarest class first, each held-out side takes sources until it has its share of the class, and at least one.
-    It never takes a class's last training source.
+    It never takes a class's last training source. Given the `contents` of each source, the draw depends on no name.
     """
-    declared = _declared(recordings, test_fold)
     classes: dict[str, set[str]] = defaultdict(set)
     for recording in recordings:
         classes[source_of(recording)].update(recording.labels)
-    sides = {source: side for source, side in (earlier or {}).items() if source in classes} | declared
+    sides = {source: side for source, side in (earlier or {}).items() if source in classes}
+    not_for_training = {source_of(recording) for recording in recordings if recording.split != "train"}
+    sides |= {source: "train" for source, side in sides.items() if side == "test" and source not in not_for_training}
+    sides |= (declared := _declared(recordings, test_fold))
 
-    # A class is scored on the best kind of label that it has: recordings with times, else clips, else lone tags.
-    best: dict[str, int] = defaultdict(int)
-    for recording in recordings:
-        for label in recording.labels:
-            best[label] = max(best[label], _SCORING_VALUE[recording.kind])
-    scorable: dict[str, set[str]] = defaultdict(set)
-    for recording in recordings:
-        for label in recording.labels or ([""] if recording.kind == "strong" else []):
-            if _SCORING_VALUE[recording.kind] >= best[label] and len(recording.tags) <= 1:
-                scorable[label].add(source_of(recording))
-
+    lots = {source: digest_json([seed, min(contents[source]) if contents else source]) for source in classes}
+    barred = {"test": {source_of(r) for r in recordings if not may_be_tested(r)}, "validation": set()}
     in_training = Counter(label for s in classes if sides.get(s, "train") == "train" for label in classes[s])
     for side in ("test", "validation"):
         if not shares.get(side) or side in declared.values():
             continue
-        for label in sorted(scorable, key=lambda label: (len(scorable[label]), label)):
-            sources = sorted(scorable[label], key=lambda source: digest_json([seed, source]))
-            wanted = max(bool(label), round(shares[side] * len(sources))) - sum(sides.get(s) == side for s in sources)
-            for source in sources:
+        eligible = [r for r in recordings if source_of(r) not in barred[side] or sides.get(source_of(r)) == side]
+        queues = {label: sorted(sources, key=lambda s: (lots[s], s)) for label, sources in _scorable(eligible).items()}
+        for label, queue in sorted(queues.items(), key=lambda item: (len(item[1]), [lots[s] for s in item[1]])):
+            wanted = max(bool(label), round(shares[side] * len(queue))) - sum(sides.get(s) == side for s in queue)
+            for source in queue:
                 if wanted > 0 and source not in sides and all(in_training[other] > 1 for other in classes[source]):
                     sides[source] = side
                     in_training.subtract(classes[source])
