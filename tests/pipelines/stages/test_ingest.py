@@ -114,10 +114,11 @@ def test_partly_reviewed_recordings_are_never_tested(tmp_path):
     for seed in range(3):
         split(folder, settings={"split.seed": seed})
         assert names("test") == ["7.wav"]
-    write_text(folder / "metadata.csv", "filename,group\n6.wav,pond\n7.wav,pond\n")
-    split(folder)
+    neighbour = names("train")[0]
+    write_text(folder / "metadata.csv", f"filename,group\n{neighbour},pond\n7.wav,pond\n")
+    split(folder, settings={"split.seed": seed})
     assert names("test") == ["7.wav"]
-    assert "6.wav" not in names("train") + names("validation")
+    assert neighbour not in names("train") + names("validation")
 
 
 def test_no_two_sides_hear_the_same_stretch_of_a_background(tmp_path):
