@@ -28,6 +28,16 @@ class Event(NamedTuple):
     label: str
 
 
+class Box(NamedTuple):
+    """An event with the frequency bounds that it was drawn with, as in Raven."""
+
+    onset: Seconds
+    offset: Seconds
+    label: str
+    low_hz: float
+    high_hz: float
+
+
 @dataclass(frozen=True)
 class Recording:
     name: str
@@ -44,6 +54,10 @@ class Recording:
     rejected: tuple[Event, ...] = ()  # detections that a person has marked as false
     licence: str = ""
     meta: dict[str, str] = field(default_factory=dict)
+    boxes: tuple[Box, ...] = ()  # for those of `events` and `distractors` whose frequency bounds are known
+    distractors: tuple[Event, ...] = ()  # events of the labelled classes that were not chosen for detection
+    unconfirmed: tuple[Event, ...] = ()  # those of `events` that a model wrote and nobody has confirmed
+    train_only: bool = False  # a model chose what was labelled, so it is never validation or test data
     rows: tuple[str, ...] = field(default=(), compare=False)  # where each event was written, for messages
 
     @property
@@ -64,7 +78,7 @@ class Recording:
     def reviewed_at(self, times: NDArray[np.floating], classes: Sequence[str]) -> NDArray[np.bool_]:
         """(times, classes)."""
         edges = [np.ravel(self.reviewed_spans(label)) for label in classes]
-        return np.stack([np.searchsorted(own, times, "right") % 2 == 1 for own in edges], axis=1)
+        return np.stack([np.searchsorted(of_class, times, "right") % 2 == 1 for of_class in edges], axis=1)
 
     def within_reviewed(self, events: Iterable[Event]) -> list[Event]:
         """The parts of events that lie in spans reviewed for their class."""

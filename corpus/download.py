@@ -55,8 +55,8 @@ PUBLIC = {
         "CC BY-NC",
     ),
     "esc50": Archives(
-        "https://github.com/karoldvl/ESC-50/archive/",
-        {"master.zip": "7771e4b9d86d0945acce719c7a59305a"},
+        "https://github.com/karolpiczak/ESC-50/archive/",
+        {"33c8ce9eb2cf0b1c2f8bcf322eb349b6be34dbb6.zip": "071b44018315e034b2c6e8064543d19c"},
         "CC BY-NC 3.0",
     ),
 }

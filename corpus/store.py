@@ -7,7 +7,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from diffcrnn.corpus.dataset import EVENT_COLUMNS, Event, Recording, event_rows
+from diffcrnn.corpus.dataset import EVENT_COLUMNS, Box, Event, Recording, event_rows
 from diffcrnn.corpus.support.files import json_line, read_json_lines, replacing, table_writer
 
 MANIFEST = "recordings.jsonl"
@@ -39,8 +39,10 @@ def save(recordings: Iterable[Recording], folder: Path, *, link: bool = False) -
 def load(folder: Path) -> list[Recording]:
     recordings = []
     for entry in read_json_lines(folder / MANIFEST):
-        for key in ("events", "reviewed", "rejected"):
-            entry[key] = None if entry[key] is None else tuple(Event(*event) for event in entry[key])
+        for key in ("events", "reviewed", "rejected", "distractors", "unconfirmed"):
+            if entry.get(key) is not None:
+                entry[key] = tuple(Event(*event) for event in entry[key])
+        entry["boxes"] = tuple(Box(*box) for box in entry.get("boxes", ()))
         entry["tags"], entry["captions"] = tuple(entry["tags"]), tuple(entry["captions"])
         recordings.append(Recording(audio=folder / "audio" / entry["name"], **entry))
     return recordings

@@ -8,10 +8,17 @@ from collections.abc import Iterable
 from diffcrnn.corpus.audio import is_audio
 
 YOUTUBE_CLIP = re.compile(r"(?P<id>[\w-]{11})_\d+")
+UNDECODED_BYTE = re.compile("[\udc80-\udcff]")  # how Python holds a byte of a file's name that is not UTF-8
+
+
+def printable(name: str) -> str:
+    """A file's name as valid text. A byte that is not UTF-8 is written as in a URL: `caf%E9.wav`."""
+    return UNDECODED_BYTE.sub(lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", name)
 
 
 def tidy(name: str) -> str:
     """One spelling for `a/b.wav`, `a//b.wav`, `./a/b.wav` and `a\\b.wav`."""
+    name = printable(name)
     parts = unicodedata.normalize("NFC", name).replace("\N{NO-BREAK SPACE}", " ").replace("\\", "/").split("/")
     return "/".join(part for part in parts if part not in ("", "."))
 

@@ -65,7 +65,8 @@ def _narrowed(recordings: list[Recording], classes: list[str]) -> list[Recording
         elif (tags := tuple(tag for tag in recording.tags if tag in words)) or recording.kind != "clip":
             chosen = [event.label in words for event in recording.events]
             events, rows = tuple(compress(recording.events, chosen)), tuple(compress(recording.rows, chosen))
-            kept.append(replace(recording, events=events, rows=rows, tags=tags))
+            others = recording.distractors + tuple(event for event in recording.events if event.label not in words)
+            kept.append(replace(recording, events=events, rows=rows, tags=tags, distractors=others))
     return kept
 
 

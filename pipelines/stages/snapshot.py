@@ -17,5 +17,6 @@ def run(params: Params, scratch: Path) -> None:
     store.save(sources.generated, SOURCE / "generated")
     store.save(sources.captioned, SOURCE / "captioned")
     sounds = {"backgrounds": sources.backgrounds, "impulses": sources.impulses}
-    store.save((replace(r, name=f"{kind}/{r.name}") for kind, own in sounds.items() for r in own), SOURCE / "sounds")
+    named = [replace(sound, name=f"{kind}/{sound.name}") for kind, of_kind in sounds.items() for sound in of_kind]
+    store.save(named, SOURCE / "sounds")
     shutil.copyfile(STAGES["snapshot"].stamp, SOURCE / "stamp.json")
