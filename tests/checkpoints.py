@@ -8,7 +8,7 @@ import torch
 import transformers
 from builders import write_text
 
-from diffcrnn.augment.generator import unet
+from diffcrnn.augment.generator.kinds import paper
 from diffcrnn.augment.generator.vocoders import HifiGan
 
 
@@ -27,9 +27,9 @@ def write_tango(folder, text_encoder):
     """Returns the parts that it saved."""
     torch.manual_seed(0)
     parts = {
-        "unet": diffusers.UNet2DConditionModel(**unet.unet_options([32, 32], 1, 8, 32)),
+        "unet": diffusers.UNet2DConditionModel(**paper.unet_options([32, 32], 1, 8, 32)),
         "text_encoder": transformers.T5EncoderModel(transformers.T5Config.from_pretrained(text_encoder)),
-        "vae": diffusers.AutoencoderKL(**unet.vae_options([8, 8, 16], 1, 8)),
+        "vae": diffusers.AutoencoderKL(**paper.vae_options([8, 8, 16], 1, 8)),
         "vocoder": HifiGan(32).network,
     }
     main = {f"{part}.{k}": v for part in ("unet", "text_encoder") for k, v in parts[part].state_dict().items()}
@@ -69,7 +69,7 @@ def write_audioldm2(folder, text_encoder):
         initializer_range=0.3,
     )
     diffusers.AudioLDM2Pipeline(
-        vae=diffusers.AutoencoderKL(**unet.vae_options([8, 8, 8], 1, 4)),
+        vae=diffusers.AutoencoderKL(**paper.vae_options([8, 8, 8], 1, 4)),
         text_encoder=transformers.ClapModel(clap),
         text_encoder_2=transformers.T5EncoderModel.from_pretrained(text_encoder),
         projection_model=diffusers.AudioLDM2ProjectionModel(8, 32, 16),

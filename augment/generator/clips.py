@@ -53,7 +53,7 @@ class Clips:
         return captions.join(*(self.captions[index][0] for index in pair))
 
     def all_captions(self) -> list[str]:
-        return [*(caption for own in self.captions for caption in own), *map(self._joined, self.pairs)]
+        return [*(caption for options in self.captions for caption in options), *map(self._joined, self.pairs)]
 
     def _power(self, index: int, frames: int, rng: np.random.Generator) -> Samples:
         start = int(window_start(self.sources[index], round(frames * self.hop), rng) / self.hop)

@@ -10,9 +10,8 @@ from diffcrnn.augment.generator.generate_settings import GenerateSettings
 from diffcrnn.augment.generator.interface import Request, Sampler
 from diffcrnn.augment.generator.model import Generator
 from diffcrnn.augment.generator.text import NO_CAPTION, Captions
+from diffcrnn.corpus.learning.devices import best_device
 from diffcrnn.corpus.units import Samples
-
-USUAL = {"compact": (12, 2.0), "paper": (100, 3.0)}  # steps and guidance
 
 
 class LatentSampler(Sampler):
@@ -20,17 +19,19 @@ class LatentSampler(Sampler):
     text: Captions
 
     def __init__(self, generator: Generator) -> None:
-        config, self.device = generator.config, generator.vae.mean.device
-        self.generator, self.rate, self.licence = generator, config.sample_rate, config.licence
+        self.device = best_device()
+        self.generator = generator.to(self.device)
+        self.rate, self.licence = generator.config.sample_rate, generator.config.licence
         self.length = generator.frames * generator.vocoder.hop
-        self.light = config.preset == "compact" and self.device.type == "cpu"
+        self.light = generator.preset.small and self.device.type == "cpu"
 
     def expect(self, prompts: Iterable[str]) -> None:
         self.text = Captions(self.generator.config.text_encoder, prompts, self.generator.text_weights)
 
     def _denoise(self, prompts: list[str], start: Tensor | None, noise: Tensor, settings: GenerateSettings) -> Tensor:
-        steps, guidance = USUAL[self.generator.config.preset]
-        steps, guidance = settings.steps or steps, guidance if settings.guidance is None else settings.guidance
+        """From `noise` alone, or from the latents of real events, `start`, to which part of it is added."""
+        steps = settings.steps or self.generator.preset.sampling_steps
+        guidance = self.generator.preset.guidance if settings.guidance is None else settings.guidance
         scheduler = self.generator.noise_schedule()
         scheduler.set_timesteps(steps)
         timesteps, latents = scheduler.timesteps, noise
@@ -48,7 +49,8 @@ class LatentSampler(Sampler):
 
     def _encode(self, originals: list[Samples]) -> Tensor:
         vocoder = self.generator.vocoder
-        log_mels = [vocoder.log_mel(vocoder.power(np.pad(own, (0, self.length - len(own))))) for own in originals]
+        padded = [np.pad(original, (0, self.length - len(original))) for original in originals]
+        log_mels = [vocoder.log_mel(vocoder.power(samples)) for samples in padded]
         return self.generator.vae.encode(torch.from_numpy(np.stack(log_mels)).to(self.device))
 
     @torch.no_grad()
@@ -60,11 +62,13 @@ class LatentSampler(Sampler):
         start = self._encode(originals) if originals else None
         if start is not None and settings.noising == "shuffle":
             orders = [torch.randperm(shape[1], generator=rng) for rng in rngs]
-            noise = torch.stack([own[:, order] for own, order in zip(start, orders, strict=True)])
+            noise = torch.stack([latent[:, order] for latent, order in zip(start, orders, strict=True)])
         if start is not None and not settings.denoise:
             log_mels = vae.decode(start)
         else:
             log_mels = vae.decode(self._denoise([request.prompt for request in requests], start, noise, settings))
         if start is None or requests[0].vocoded:
-            return [vocoder.render(p, settings.vocoder_iterations, rng) for p, rng in zip(log_mels, rngs, strict=True)]
-        return [vocoder.vary(*own) for own in zip(originals, vae.decode(start), log_mels, strict=True)]
+            iterations = settings.vocoder_iterations
+            return [vocoder.render(log_mel, iterations, rng) for log_mel, rng in zip(log_mels, rngs, strict=True)]
+        changes = zip(originals, vae.decode(start), log_mels, strict=True)
+        return [vocoder.vary(original, before, after) for original, before, after in changes]

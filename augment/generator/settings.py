@@ -1,34 +1,14 @@
 """The `generator` section of params.yaml: what is trained, and on which words."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import Field, field_validator, model_validator
 
 from diffcrnn.corpus.support.settings import ModelName, Settings
 
-Preset = Literal["compact", "paper"]
 Text = Annotated[str, Field(min_length=1)]
 
-# What each preset gives to the settings that are left null.
-SHAPES: dict[str, dict[str, Any]] = {
-    "compact": {
-        "text_encoder": "google/flan-t5-small",
-        "clip_seconds": 2.56,
-        "latent_channels": 24,
-        "vae_width": 128,
-        "width": 160,
-        "layers": 4,
-    },
-    "paper": {
-        "text_encoder": "google/flan-t5-large",
-        "clip_seconds": 10.24,
-        "latent_channels": 8,
-        "vae_width": 128,
-        "width": 320,
-        "layers": 2,
-    },
-}
-LEARNING_RATES = {"compact": 3e-3, "paper": 3e-5}
+DEFAULT_PRESET = "compact"
 VAE_STEPS = 700
 
 
@@ -39,8 +19,9 @@ class GeneratorSettings(Settings):
     start_from: ModelName = Field(
         None, description="A saved generator or a TANGO checkpoint to fine-tune. Its sizes replace those here."
     )
-    preset: Preset = Field(
-        "compact", description="`compact`, or `paper` for the 866 M U-Net. It fills each setting below that is null."
+    preset: str = Field(
+        DEFAULT_PRESET,
+        description="`compact`, or `paper` for the 866 M U-Net. It fills each setting below that is null.",
     )
     text_encoder: ModelName = Field(None, description="A T5 model: a Hugging Face name, or a folder.")
     clip_seconds: float | None = Field(None, ge=0.25, le=30, description="Length of a generated clip.")
@@ -65,6 +46,16 @@ class GeneratorSettings(Settings):
     )
     descriptions: dict[str, list[Text]] = Field({}, description="By class: a list of further captions and prompts.")
 
+    @field_validator("preset")
+    @classmethod
+    def _known_preset(cls, name: str) -> str:
+        if name != DEFAULT_PRESET:  # the registry imports torch, which would slow every command
+            from diffcrnn.augment.generator.registry import presets
+
+            if name not in presets():
+                raise ValueError(f"must be one of {', '.join(presets())}")
+        return name
+
     @field_validator("templates")
     @classmethod
     def _name_the_class(cls, templates: list[str]) -> list[str]:
@@ -75,14 +66,12 @@ class GeneratorSettings(Settings):
     @field_validator("descriptions", mode="before")
     @classmethod
     def _one_description(cls, value: Any) -> Any:
-        lone = {key: [own] for key, own in value.items() if isinstance(own, str)} if isinstance(value, dict) else {}
-        return value | lone if lone else value
+        if not isinstance(value, dict):
+            return value
+        return {label: [texts] if isinstance(texts, str) else texts for label, texts in value.items()}
 
     @model_validator(mode="after")
     def _one_source(self) -> "GeneratorSettings":
         if self.pretrained and self.start_from:
             raise ValueError("set pretrained to use a model as it is, or start_from to fine-tune it, not both")
         return self
-
-    def shape(self) -> dict[str, Any]:
-        return SHAPES[self.preset] | self.model_dump(include=set(SHAPES[self.preset]), exclude_none=True)

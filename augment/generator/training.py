@@ -9,10 +9,12 @@ from torch import Tensor, nn
 
 from diffcrnn.augment.bank.store import Bank
 from diffcrnn.augment.captions import Wording
+from diffcrnn.augment.generator import registry
 from diffcrnn.augment.generator.clips import Clips
-from diffcrnn.augment.generator.model import TIMESTEPS, Generator, GeneratorConfig, vocoder_for
-from diffcrnn.augment.generator.registry import open_trainable
-from diffcrnn.augment.generator.settings import LEARNING_RATES, VAE_STEPS, GeneratorSettings
+from diffcrnn.augment.generator.config import GeneratorConfig
+from diffcrnn.augment.generator.model import TIMESTEPS, Generator, vocoder_for
+from diffcrnn.augment.generator.opening import open_trainable
+from diffcrnn.augment.generator.settings import VAE_STEPS, GeneratorSettings
 from diffcrnn.augment.generator.text import NO_CAPTION, Captions
 from diffcrnn.augment.generator.vae_training import train_vae
 from diffcrnn.corpus.learning import fit
@@ -56,31 +58,41 @@ def _standardise(generator: Generator, clips: Clips, size: int, seed: int) -> No
     vae.standardise(torch.cat([vae.encode(log_mels.to(vae.mean.device)) for log_mels in batches]))
 
 
+def configure(settings: GeneratorSettings, rate: int, text_width: int = 0) -> GeneratorConfig:
+    """A new generator's sizes: those in the settings, and for the rest its preset's."""
+    preset = registry.presets()[settings.preset]
+    sizes = {**preset.sizes, **settings.model_dump(include=set(preset.sizes), exclude_none=True)}
+    return GeneratorConfig(
+        preset.rate or rate, text_width=text_width, licence="trained by diffcrnn", preset=settings.preset, **sizes
+    )
+
+
 def train_generator(
     bank: Bank, settings: GeneratorSettings, *, seed: int, checkpoints: Path, held_out: Bank | None = None
 ) -> Generator:
     """With `held_out` clips, the denoiser keeps the weights that had the lowest loss on them."""
     earlier = open_trainable(settings.start_from) if settings.start_from else None
-    config = earlier.config if earlier else GeneratorConfig.of(settings, bank.rate, 0, "trained by diffcrnn")
-    vocoder = earlier.vocoder if earlier else vocoder_for(config)
+    config = earlier.config if earlier else configure(settings, bank.rate)
+    preset = registry.presets()[config.preset]
+    vocoder = earlier.vocoder if earlier else vocoder_for(config, preset)
     wording = Wording(settings.templates, settings.descriptions)
     clips = Clips(bank, vocoder, wording, seed)
     checks = Clips(held_out, vocoder, wording, 0) if held_out and held_out.with_role("event") else None
     captions = clips.all_captions() + (checks.all_captions() if checks else [])
     text = Captions(config.text_encoder, captions, earlier.text_weights if earlier else None)
     torch.manual_seed(seed)
-    generator = earlier or Generator(replace(config, text_width=text.width))
+    generator = earlier or Generator(replace(config, text_width=text.width), preset)
     licences = sorted({source.licence for source in clips.sources if source.licence})
     terms = dict.fromkeys([*config.licence.split("; "), "under the terms of its training audio", *licences])
     generator.config = replace(generator.config, licence="; ".join(terms))
 
-    rate = settings.learning_rate or LEARNING_RATES[config.preset]
-    schedule = fit.Schedule(settings.steps, rate, "muon" if config.preset == "compact" else "adam", averaged=0.05)
+    rate = settings.learning_rate or preset.learning_rate
+    schedule = fit.Schedule(settings.steps, rate, preset.optimiser, averaged=0.05)
     vae_steps = (0 if earlier else VAE_STEPS) if settings.vae_steps is None else settings.vae_steps
     generator.vae.to(best_device()).eval()
     if vae_steps:
-        own = replace(schedule, steps=vae_steps, averaged=0.02)
-        train_vae(generator.vae, clips, settings, own, seed, checkpoints / "vae.pt")
+        vae_schedule = replace(schedule, steps=vae_steps, averaged=0.02)
+        train_vae(generator.vae, clips, settings, vae_schedule, seed, checkpoints / "vae.pt")
     if not earlier:  # a denoiser that is fine-tuned keeps the scale that it knows
         _standardise(generator, clips, settings.batch_size, seed)
     loss = _DenoisingLoss(generator, text, settings)

@@ -1,20 +1,11 @@
-"""The mel VAE."""
+"""What every VAE of mel spectrograms offers."""
 
 from abc import ABC, abstractmethod
 
 import torch
 from torch import Tensor, nn
 
-COMPRESSION = 2  # spectrogram frames for each latent frame
-
-
-class _Residual(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.first, self.second = nn.Conv1d(width, width, 3, padding=1), nn.Conv1d(width, width, 1)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return x + self.second(nn.functional.silu(self.first(nn.functional.silu(x))))
+LOG_VARIANCE_OFFSET = -4  # an untrained posterior is narrow, so that its samples say something from the start
 
 
 class VAE(nn.Module, ABC):
@@ -36,6 +27,10 @@ class VAE(nn.Module, ABC):
     @abstractmethod
     def rebuild(self, latents: Tensor) -> Tensor: ...
 
+    @abstractmethod
+    def latent_shape(self, bands: int, frames: int) -> tuple[int, ...]:
+        """Of one spectrogram's latent: channels, time, and perhaps frequency."""
+
     def encode(self, log_mels: Tensor) -> Tensor:
         return (self.posterior(log_mels)[0] - self.mean) / self.deviation
 
@@ -50,29 +45,7 @@ class VAE(nn.Module, ABC):
     def forward(self, log_mels: Tensor) -> tuple[Tensor, Tensor]:
         """A reconstruction from a sample of the posterior, and its KL divergence for each spectrogram cell."""
         mean, log_variance = self.posterior(log_mels)
-        log_variance = (log_variance - 4).clamp(-20, 5)
+        log_variance = (log_variance + LOG_VARIANCE_OFFSET).clamp(-20, 5)
         sample = mean + torch.randn_like(mean) * (log_variance / 2).exp()
         divergence = (mean.square() + log_variance.exp() - 1 - log_variance).sum() / 2
         return self.rebuild(sample), divergence / log_mels.numel()
-
-
-class MelVAE(VAE):
-    """Bands are its channels and it convolves over time only, which a CPU can afford."""
-
-    def __init__(self, bands: int, width: int, channels: int) -> None:
-        super().__init__(channels, 1)
-        self.encoder = nn.Sequential(
-            nn.Conv1d(bands, width, COMPRESSION, COMPRESSION), _Residual(width), nn.Conv1d(width, 2 * channels, 1)
-        )
-        self.decoder = nn.Sequential(
-            nn.Conv1d(channels, width, 3, padding=1),
-            _Residual(width),
-            _Residual(width),
-            nn.ConvTranspose1d(width, bands, COMPRESSION, COMPRESSION),
-        )
-
-    def posterior(self, log_mels: Tensor) -> tuple[Tensor, Tensor]:
-        return self.encoder(log_mels).chunk(2, dim=1)
-
-    def rebuild(self, latents: Tensor) -> Tensor:
-        return self.decoder(latents)

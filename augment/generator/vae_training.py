@@ -16,7 +16,7 @@ FRAMES = 32  # it sees only a few frames around each, so short windows give more
 KL_WEIGHT = 0.01
 
 
-class _Contest(nn.Module):
+class _WithCritic(nn.Module):
     """A VAE and the critic of its patches. One loss trains both, since each sees the other as fixed."""
 
     def __init__(self, vae: VAE) -> None:
@@ -53,4 +53,4 @@ def train_vae(
         return step.model(log_mels, settings.adversarial_weight * (step.number >= schedule.steps / 2))
 
     torch.manual_seed(seed)
-    fit.fit(_Contest(vae), loss, schedule, seed=seed, title="Training the VAE", checkpoint=checkpoint)
+    fit.fit(_WithCritic(vae), loss, schedule, seed=seed, title="Training the VAE", checkpoint=checkpoint)

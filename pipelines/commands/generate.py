@@ -9,7 +9,7 @@ import numpy as np
 
 from diffcrnn.augment.generator.interface import Request
 from diffcrnn.augment.generator.job import to_file
-from diffcrnn.augment.generator.registry import open_sampler
+from diffcrnn.augment.generator.opening import open_sampler
 from diffcrnn.corpus.support.errors import InputError
 from diffcrnn.corpus.support.files import table_writer, visible_files
 from diffcrnn.corpus.support.progress import progress

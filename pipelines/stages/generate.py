@@ -24,7 +24,7 @@ def run(params: Params, scratch: Path) -> None:
         GenerateJob,
         write_pairs,  # torch is loaded only if it is needed
     )
-    from diffcrnn.augment.generator.registry import open_sampler
+    from diffcrnn.augment.generator.opening import open_sampler
 
     sampler, bank = open_sampler(str(GENERATOR)), Bank.open(BANK)
     run = runner(params.workers, params.ray_address) if sampler.light else run_here

@@ -14,8 +14,7 @@ from diffcrnn.augment.generator.generate_settings import GenerateSettings
 from diffcrnn.augment.generator.interface import Request
 from diffcrnn.augment.generator.judge import Judge
 from diffcrnn.augment.generator.latent_sampler import LatentSampler
-from diffcrnn.augment.generator.model import Generator
-from diffcrnn.augment.generator.registry import open_sampler
+from diffcrnn.augment.generator.opening import open_sampler, open_trainable
 from diffcrnn.augment.generator.settings import GeneratorSettings
 from diffcrnn.augment.generator.text import Captions
 from diffcrnn.augment.generator.training import train_generator
@@ -120,7 +119,7 @@ def test_silence_nan_and_dc_are_rejected_and_counted(sampler, bank, tmp_path, mo
 
 def test_fine_tuning_starts_from_a_saved_generator(model, bank, tmp_path):
     settings = GeneratorSettings(start_from=str(model), vae_steps=0, steps=2, learning_rate=1e-5)
-    tuned, earlier = train_generator(bank, settings, seed=1, checkpoints=tmp_path), Generator.load(model)
+    tuned, earlier = train_generator(bank, settings, seed=1, checkpoints=tmp_path), open_trainable(str(model))
     assert 0 < (tuned.denoiser.output.weight - earlier.denoiser.output.weight).abs().max() < 1e-3
     assert train_generator(replace(bank, rate=8000), settings, seed=1, checkpoints=tmp_path / "b").vocoder.rate == RATE
 
@@ -163,4 +162,4 @@ def test_a_newer_format_is_refused(model, tmp_path):
         json.dumps(json.loads((model / "config.json").read_text()) | {"format_version": 9})
     )
     with pytest.raises(InputError, match="format version 9"):
-        Generator.load(tmp_path)
+        open_sampler(str(tmp_path))

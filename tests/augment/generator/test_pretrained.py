@@ -13,18 +13,19 @@ from checkpoints import write_audioldm2, write_stable_audio, write_tango
 import diffcrnn
 from diffcrnn.augment.generator.generate_settings import GenerateSettings
 from diffcrnn.augment.generator.interface import Request
-from diffcrnn.augment.generator.model import Generator, GeneratorConfig
-from diffcrnn.augment.generator.registry import open_sampler, open_trainable
+from diffcrnn.augment.generator.kinds import paper
+from diffcrnn.augment.generator.model import Generator
+from diffcrnn.augment.generator.opening import open_sampler, open_trainable
 from diffcrnn.augment.generator.settings import GeneratorSettings
-from diffcrnn.augment.generator.training import train_generator
+from diffcrnn.augment.generator.training import configure, train_generator
 from diffcrnn.augment.generator.vocoders import HifiGan
 from diffcrnn.corpus.support.errors import InputError
 
 
 def test_the_paper_preset_has_the_papers_sizes():
-    config = GeneratorConfig.of(GeneratorSettings(preset="paper"), 32000, 1024, "")
+    config = configure(GeneratorSettings(preset="paper"), 32000, 1024)
     with torch.device("meta"):
-        generator = Generator(config)
+        generator = Generator(config, paper.PRESET)
     assert (config.text_encoder, generator.latent_shape[0]) == ("google/flan-t5-large", 8)
     assert sum(weight.numel() for weight in generator.denoiser.parameters()) == 865_933_768
     assert sum(weight.numel() for weight in generator.vae.parameters()) == pytest.approx(55.4e6, rel=0.001)

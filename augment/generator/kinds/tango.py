@@ -1,21 +1,23 @@
 """A TANGO checkpoint, in its published layout, as a generator that can be sampled and fine-tuned."""
 
 import pickle
-from dataclasses import replace
 from itertools import count, takewhile
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from diffcrnn.augment.generator import unet
-from diffcrnn.augment.generator.model import PAPER_RATE, Generator, GeneratorConfig
-from diffcrnn.augment.generator.settings import SHAPES
+from diffcrnn.augment.generator.config import GeneratorConfig
+from diffcrnn.augment.generator.kind import Pretrained
+from diffcrnn.augment.generator.kinds import paper
+from diffcrnn.augment.generator.latent_sampler import LatentSampler
+from diffcrnn.augment.generator.model import Generator
 from diffcrnn.corpus.learning.pretrained import Published
 from diffcrnn.corpus.support.errors import InputError
 from diffcrnn.corpus.support.files import read_json
 
 MAIN_CONFIG = "main_config.json"
+VAE_CONFIG = "vae_config.json"
 LICENCE = "CC BY-NC-SA 4.0"
 
 Weights = dict[str, Tensor]
@@ -44,32 +46,41 @@ def _unet_options(model: Published, config: dict[str, Any], weights: Weights) ->
     widths = [len(weight) for weight in numbered("down_blocks.{}.resnets.0.conv1.weight")]
     text_width = weights["mid_block.attentions.0.transformer_blocks.0.attn2.to_k.weight"].shape[1]
     layers = len(numbered("down_blocks.0.resnets.{}.conv1.weight"))
-    return unet.unet_options(widths, layers, weights["conv_in.weight"].shape[1], text_width)
+    return paper.unet_options(widths, layers, weights["conv_in.weight"].shape[1], text_width)
+
+
+def _config(model: Published, denoiser: Weights, vocoder: Weights) -> GeneratorConfig:
+    main_config, vae_config = read_json(model.file(MAIN_CONFIG)), read_json(model.file(VAE_CONFIG))
+    unet, channels, sizes = _unet_options(model, main_config, denoiser), vae_config["embed_dim"], vae_config["ddconfig"]
+    vae_widths = [sizes["ch"] * factor for factor in sizes["ch_mult"]]
+    return GeneratorConfig(
+        paper.RATE,
+        **{**paper.PRESET.sizes, "text_encoder": main_config["text_encoder_name"], "latent_channels": channels},
+        text_width=unet["cross_attention_dim"],
+        licence=model.licence(LICENCE),
+        preset="paper",
+        vae=paper.vae_options(vae_widths, sizes["num_res_blocks"], channels),
+        unet=unet,
+        hifigan_channels=len(vocoder["conv_pre.weight"]),
+    )
 
 
 def _build(model: Published, main: Weights, rest: Weights) -> Generator:
+    """`main` has the denoiser and the text encoder, and `rest` has the VAE and the vocoder."""
     from diffusers.loaders.single_file_utils import convert_ldm_vae_checkpoint
 
-    config, vae_config = read_json(model.file(MAIN_CONFIG)), read_json(model.file("vae_config.json"))
-    denoiser, vocoder, sizes = _under("unet.", main), _under("vocoder.", rest), vae_config["ddconfig"]
-    options, channels = _unet_options(model, config, denoiser), vae_config["embed_dim"]
-    vae = unet.vae_options([sizes["ch"] * factor for factor in sizes["ch_mult"]], sizes["num_res_blocks"], channels)
-    paper = GeneratorConfig(
-        PAPER_RATE, text_width=options["cross_attention_dim"], licence=model.licence(LICENCE), **SHAPES["paper"]
-    )
-    own = {"text_encoder": config["text_encoder_name"], "latent_channels": channels, "vae": vae, "unet": options}
-    generator = Generator(
-        replace(paper, preset="paper", hifigan_channels=len(vocoder["conv_pre.weight"]), **own),
-        _under("text_encoder.", main),
-    )
+    denoiser, vocoder = _under("unet.", main), _under("vocoder.", rest)
+    vae = {name: value for name, value in rest.items() if not name.startswith("vocoder.")}
+    generator = Generator(_config(model, denoiser, vocoder), paper.PRESET, _under("text_encoder.", main))
     parts = {
         "denoiser": denoiser,
-        "vae": convert_ldm_vae_checkpoint({k: v for k, v in rest.items() if not k.startswith("vocoder.")}, vae),
+        "vae": convert_ldm_vae_checkpoint(vae, generator.config.vae),
         "vocoder": {name.replace("ups.", "upsampler."): value for name, value in vocoder.items()},
     }
-    weights = {f"{part}.network.{name}": value for part, own in parts.items() for name, value in own.items()}
+    weights = {f"{part}.network.{name}": value for part in parts for name, value in parts[part].items()}
     weights |= {name: value for name, value in generator.named_buffers() if name.endswith((".mean", ".scale"))}
-    generator.load_state_dict(weights | {"vae.deviation": torch.tensor(1 / vae_config["scale_factor"])})
+    weights["vae.deviation"] = torch.tensor(1 / read_json(model.file(VAE_CONFIG))["scale_factor"])
+    generator.load_state_dict(weights)
     return generator.eval()
 
 
@@ -80,3 +91,10 @@ def load_tango(model: Published) -> Generator:
     except (KeyError, RuntimeError) as error:
         reason = " ".join(str(error).split())[:200]
         raise InputError(f"{model.name}: not laid out as TANGO is published ({reason})") from None
+
+
+PRETRAINED = Pretrained(
+    recognises=lambda model: model.find(MAIN_CONFIG) is not None,
+    sampler=lambda model, _: LatentSampler(load_tango(model)),  # its clips have one length
+    trainable=load_tango,
+)

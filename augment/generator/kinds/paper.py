@@ -5,10 +5,15 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from diffcrnn.augment.generator.config import GeneratorConfig
+from diffcrnn.augment.generator.kind import Networks, Preset
 from diffcrnn.augment.generator.vae import VAE
 
 HEAD_WIDTH = 64
 GROUPS = 32
+RATE = 16000
+VAE_LEVELS, VAE_LAYERS = (1, 2, 4), 2  # each level's width, as a multiple of the first's
+UNET_LEVELS = (1, 2, 4, 4)
 
 
 def vae_options(widths: list[int], layers: int, channels: int) -> dict[str, Any]:
@@ -51,11 +56,14 @@ class ImageVAE(VAE):
         self.compression = 2 ** (len(options["block_out_channels"]) - 1)
 
     def posterior(self, log_mels: Tensor) -> tuple[Tensor, Tensor]:
-        found = self.network.encode(log_mels.transpose(1, 2)[:, None]).latent_dist
-        return found.mean, found.logvar
+        posterior = self.network.encode(log_mels.transpose(1, 2)[:, None]).latent_dist
+        return posterior.mean, posterior.logvar
 
     def rebuild(self, latents: Tensor) -> Tensor:
         return self.network.decode(latents).sample[:, 0].transpose(1, 2)
+
+    def latent_shape(self, bands: int, frames: int) -> tuple[int, ...]:
+        return len(self.mean), frames // self.compression, bands // self.compression
 
 
 class UNet(nn.Module):
@@ -67,3 +75,32 @@ class UNet(nn.Module):
 
     def forward(self, latents: Tensor, timesteps: Tensor, text: Tensor, text_mask: Tensor) -> Tensor:
         return self.network(latents, timesteps, text, encoder_attention_mask=text_mask).sample
+
+
+def _networks(config: GeneratorConfig, bands: int) -> Networks:
+    vae_widths = [config.vae_width * factor for factor in VAE_LEVELS]
+    widths = [config.width * factor for factor in UNET_LEVELS]
+    vae = ImageVAE(config.vae or vae_options(vae_widths, VAE_LAYERS, config.latent_channels))
+    unet = UNet(config.unet or unet_options(widths, config.layers, config.latent_channels, config.text_width))
+    return Networks(vae, unet, vae.compression)
+
+
+PRESET = Preset(
+    networks=_networks,
+    sizes={
+        "text_encoder": "google/flan-t5-large",
+        "clip_seconds": 10.24,
+        "latent_channels": 8,
+        "vae_width": 128,
+        "width": 320,
+        "layers": 2,
+    },
+    rate=RATE,
+    bands=64,
+    # Stable Diffusion 2.1's, which TANGO was trained with.
+    betas={"beta_schedule": "scaled_linear", "beta_start": 0.00085, "beta_end": 0.012},
+    optimiser="adam",
+    learning_rate=3e-5,
+    sampling_steps=100,
+    guidance=3.0,
+)
