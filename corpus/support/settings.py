@@ -8,9 +8,10 @@ Optimiser = Literal["soap", "muon", "adam"]
 OPTIMISERS = "`soap` or `muon`, each with Adam for small weights, or `adam`."
 
 # A setting that names files says so in its type, so that no list of such settings is kept anywhere.
-NAMES_DATA, NAMES_MODEL = "names data", "names a model"
+NAMES_DATA, NAMES_MODEL, NAMES_FOLDER = "names data", "names a model", "names a folder"
 DataName = Annotated[str | None, NAMES_DATA]  # a path, or a public set's name
 ModelName = Annotated[str | None, NAMES_MODEL]  # a folder, or a name on the Hugging Face hub
+ModelFolder = Annotated[str | None, NAMES_MODEL, NAMES_FOLDER]  # a saved model, which is never on the hub
 
 
 class Settings(BaseModel):
