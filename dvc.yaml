@@ -82,10 +82,11 @@ stages:
     - data/bank
     - data/splits/validation
     - data/splits/captioned
-    - data/splits/heard
+    - data/splits/train
     params:
     - seed
     - generator
+    - data.classes
     outs:
     - data/models/generator
   generate:
@@ -96,11 +97,14 @@ stages:
     - data/models/generator
     - data/splits/validation
     - data/splits/generated
+    - data/splits/captioned
     params:
     - seed
     - generate
     - generator.templates
     - generator.descriptions
+    - generator.pretrained
+    - data.classes
     outs:
     - data/generated
     - metrics/generator.json:

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
-from diffcrnn.corpus.support.settings import OPTIMISERS, ModelName, Optimiser, Settings
+from diffcrnn.corpus.support.settings import OPTIMISERS, ModelFolder, ModelName, Optimiser, Settings
 from diffcrnn.detect.models.backbones import BACKBONES, backbone_named
 
 Preset = Literal["default", "paper", "dcase"]
@@ -111,7 +111,7 @@ class TrainSettings(Settings):
     trial_share: float = Field(
         0.1, ge=0, lt=1, description="Share of the steps, at the end, tried both with and without generated audio."
     )
-    start_from: ModelName = Field(None, description="A saved detector to start from. Its classes may differ.")
+    start_from: ModelFolder = Field(None, description="A saved detector to start from. Its classes may differ.")
 
 
 class DecodeSettings(Settings):

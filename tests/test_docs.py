@@ -61,7 +61,7 @@ def project(tmp_path_factory, text_encoder):
 def test_a_pages_examples_run(page, project, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(project, tmp_path / "work"))
     # What needs DVC and git has tests of its own; here it is given this project's metrics.
-    monkeypatch.setattr(trials, "run_trial", lambda _: {"metrics": json.loads(graph.TEST_METRICS.read_text())})
+    monkeypatch.setattr(trials, "run_trial", lambda *_: {"metrics": json.loads(graph.TEST_METRICS.read_text())})
     monkeypatch.setattr("diffcrnn.pipelines.commands.gate.refuse_stale", lambda _: None)
     shutil.copy(graph.TEST_METRICS, "main")
     commands = [line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("diffcrnn ")]

@@ -1,6 +1,7 @@
 """Features kept in a temporary file, so that a corpus may be larger than memory."""
 
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import IO, Any
@@ -9,6 +10,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from diffcrnn.corpus.units import Samples
+
+_READING = threading.Lock()  # a file has one position, and several threads build batches
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,9 @@ class Frames:
     def read(self, start: int = 0, stop: int | None = None) -> Samples:
         stop = self.count if stop is None else min(stop, self.count)
         frames = np.empty((max(0, stop - start), self.width), self.dtype)
-        self.file.seek(self.position + self.dtype.itemsize * self.width * start)
-        self.file.readinto(frames)  # type: ignore[attr-defined]
+        with _READING:
+            self.file.seek(self.position + self.dtype.itemsize * self.width * start)
+            self.file.readinto(frames)  # type: ignore[attr-defined]
         return frames
 
     def blocks(self, size: int = 4096) -> Iterator[Samples]:

@@ -24,6 +24,7 @@ app.add_typer(tag.app, name="tag")
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's products are small here, and its idle threads spin
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")  # torch's threads soon sleep, and do not starve a busy machine
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     gc.set_threshold(1_000_000)  # imports and large tables make many objects and next to no cycles
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
