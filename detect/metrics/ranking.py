@@ -24,10 +24,10 @@ def _of_class(present: NDArray[np.bool_], scores: NDArray[np.floating]) -> dict[
 
 def ranking_metrics(tags: NDArray[np.bool_], scores: NDArray[np.floating], classes: Sequence[str]) -> dict[str, Any]:
     """From two (clips, classes) arrays. Means leave out the classes for which a figure is undefined."""
-    by_class = {label: _of_class(*own) for label, *own in zip(classes, tags.T, scores.T, strict=True)}
+    by_class = {label: _of_class(*columns) for label, *columns in zip(classes, tags.T, scores.T, strict=True)}
 
     def mean(key: str) -> float | None:
-        values = [own[key] for own in by_class.values() if own[key] is not None]
+        values = [figures[key] for figures in by_class.values() if figures[key] is not None]
         return float(np.mean(values)) if values else None
 
     auc = mean("auc")

@@ -1,49 +1,19 @@
-"""F1 and error rate from counts, with bootstrap intervals over recordings."""
+"""The registry's metrics in the form of metrics/test.json, with bootstrap intervals over recordings."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from diffcrnn.corpus.dataset import Event
-from diffcrnn.detect.metrics.counts import Counts, Timeline, event_counts, segment_counts
+from diffcrnn.corpus.units import Seconds
+from diffcrnn.detect.metrics.counts import Counts
+from diffcrnn.detect.metrics.registry import METRICS, by_class
+from diffcrnn.detect.metrics.tally import Tally, bootstrap_weights
+from diffcrnn.detect.metrics.timeline import Floats
 
-RESAMPLES = 400
 CONFIDENCE = 0.95
-
-Floats = NDArray[np.float64]
-
-
-def _ratio(above: Any, below: Any) -> Floats:
-    """NaN where there is nothing to divide by."""
-    return np.where(below > 0, above / np.maximum(below, 1e-30), np.nan)
-
-
-def _mean(values: Floats, counted: NDArray[np.bool_]) -> Floats:
-    return _ratio(np.where(counted, values, 0).sum(axis=-1), counted.sum(axis=-1))
-
-
-def _metrics(counts: Counts, weights: Floats) -> tuple[dict[str, Floats], dict[str, Floats]]:
-    """Overall and by class, for each row of weights on the recordings."""
-    hits, expected, found = (weights @ table for table in (counts.hits, counts.reference, counts.estimated))
-    by_class = {
-        "f1": _ratio(2 * hits, expected + found),
-        "precision": _ratio(hits, found),
-        "recall": _ratio(hits, expected),
-        "error_rate": _ratio(expected + found - 2 * hits, expected),
-    }
-    # Macro means cover the classes in the reference. One that is never predicted counts as F1 0.
-    macro = {f"macro_{name}": _mean(by_class[name], expected > 0) for name in ("f1", "error_rate")}
-    hits, expected, found = (table.sum(axis=-1) for table in (hits, expected, found))
-    overall = {
-        "f1": _ratio(2 * hits, expected + found),
-        "error_rate": _ratio(weights @ counts.errors, expected),
-        **macro,
-        "precision": _ratio(hits, found),
-        "recall": _ratio(hits, expected),
-    }
-    return overall, by_class
+KINDS = ("segment", "event")
 
 
 def _number(value: Any) -> float | None:
@@ -60,34 +30,43 @@ def micro_f1(counts: Counts) -> float:
     return float(2 * counts.hits.sum() / max(1, counts.reference.sum() + counts.estimated.sum()))
 
 
-def summarise(counts: Counts, classes: Sequence[str], *, intervals: bool) -> dict[str, Any]:
-    """Metrics as fractions, micro-averaged unless named. One that is undefined is None."""
-    recordings = len(counts.errors)
-    overall, by_class = _metrics(counts, np.ones(recordings))
-    summary: dict[str, Any] = {name: _number(value) for name, value in overall.items()}
-    support = counts.reference.sum(axis=0)
-    summary["classes"] = {
-        label: {name: _number(values[index]) for name, values in by_class.items()} | {"support": int(support[index])}
-        for index, label in enumerate(classes)
-    }
-    if intervals and recordings:
-        draws = np.random.default_rng(0).integers(recordings, size=(RESAMPLES, recordings), dtype=np.int32)
-        overall, by_class = _metrics(
-            counts, np.array([np.bincount(draw, minlength=recordings) for draw in draws], float)
-        )
-        summary["intervals"] = {name: _interval(overall[name]) for name in ("f1", "error_rate", "macro_f1")}
-        for index, label in enumerate(classes):
-            summary["classes"][label]["f1_interval"] = _interval(by_class["f1"][:, index])
+def _classes(classes: Sequence[str], totals: Counts, resampled: Counts | None) -> dict[str, Any]:
+    values, resampled_f1 = by_class(totals), by_class(resampled)["f1"] if resampled else None
+    summary: dict[str, Any] = {}
+    for column, label in enumerate(classes):
+        summary[label] = {name: _number(value[column]) for name, value in values.items()}
+        summary[label]["support"] = int(totals.reference[column])
+        if resampled_f1 is not None:
+            summary[label]["f1_interval"] = _interval(resampled_f1[:, column])
     return summary
 
 
 def event_metrics(
-    reference: Sequence[Sequence[Event]], estimate: Sequence[Sequence[Event]], *, intervals: bool = True
+    reference: Sequence[Sequence[Event]],
+    estimate: Sequence[Sequence[Event]],
+    *,
+    seconds: Sequence[Seconds] | None = None,
+    intervals: bool = True,
 ) -> dict[str, Any]:
-    """Segment and event metrics of two lists that hold the events of the same recordings."""
-    classes = sorted({event.label for side in (reference, estimate) for events in side for event in events})
-    timelines = Timeline.of(reference, classes), Timeline.of(estimate, classes)
-    return {
-        "segment": summarise(segment_counts(*timelines), classes, intervals=intervals),
-        "event": summarise(event_counts(*timelines), classes, intervals=intervals),
-    }
+    """The metrics of two lists that hold the events of the same recordings. One that is undefined is None.
+
+    They are fractions, micro-averaged unless named. Given the `seconds` that were scored of each recording, there
+    are also false alarms an hour, and each recording's `counts`, from which the gate compares two runs.
+    """
+    tally = Tally.of(reference, estimate, seconds)
+    totals = tally.summed()
+    resampled = tally.summed(bootstrap_weights(len(tally))) if intervals and len(tally) else None
+    summary: dict[str, Any] = {}
+    bounds: dict[str, Any] = {kind: {} for kind in KINDS}
+    for metric in METRICS.values():
+        if metric.formula is None or (seconds is None and metric.scale == "alarms an hour"):
+            continue
+        kind, _, name = metric.name.rpartition(".")
+        (summary.setdefault(kind, {}) if kind else summary)[name] = _number(metric.formula(totals))
+        if resampled is not None and kind in KINDS and metric.allowance:
+            bounds[kind][name] = _interval(metric.formula(resampled))
+    for kind in KINDS:
+        summary[kind]["classes"] = _classes(tally.classes, getattr(totals, kind), getattr(resampled, kind, None))
+        if bounds[kind]:
+            summary[kind]["intervals"] = bounds[kind]
+    return summary if seconds is None else summary | {"counts": tally.to_lines()}

@@ -1,5 +1,7 @@
 """The metrics against known answers, and against sed_eval and sed_scores_eval as oracles."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from conftest import SHARED, needs_shared
@@ -14,7 +16,9 @@ from diffcrnn.corpus.spans import merge
 from diffcrnn.corpus.support.errors import InputError
 from diffcrnn.detect.metrics.counts import Timeline, false_alarms
 from diffcrnn.detect.metrics.psds import SCENARIOS, Scores, psds
+from diffcrnn.detect.metrics.registry import METRICS
 from diffcrnn.detect.metrics.summary import event_metrics
+from diffcrnn.detect.metrics.tally import Tally
 
 HEADER = "filename\tonset\toffset\tevent_label\n"
 
@@ -27,9 +31,9 @@ def assert_agrees(reference, estimate):
         assert ours[name]["error_rate"] == pytest.approx(overall["error_rate"]["error_rate"], abs=1e-9)
         for label, theirs in meter.results_class_wise_metrics().items():
             if theirs["count"]["Nref"] and theirs["count"]["Nsys"]:
-                own = ours[name]["classes"][label]
-                assert own["f1"] == pytest.approx(theirs["f_measure"]["f_measure"], abs=1e-9)
-                assert own["error_rate"] == pytest.approx(theirs["error_rate"]["error_rate"], abs=1e-9)
+                figures = ours[name]["classes"][label]
+                assert figures["f1"] == pytest.approx(theirs["f_measure"]["f_measure"], abs=1e-9)
+                assert figures["error_rate"] == pytest.approx(theirs["error_rate"]["error_rate"], abs=1e-9)
 
 
 # A coarse grid makes ties, exact collar distances and competing matches common.
@@ -63,12 +67,12 @@ def random_system(seed, recordings, decimals):
     reference, scores = [], []
     for _ in range(recordings):
         edges = np.arange(rng.integers(60, 120)) * 0.5
-        values, own = rng.random((len(edges) - 1, 3)) * 0.7, []
+        values, labelled = rng.random((len(edges) - 1, 3)) * 0.7, []
         for column, label in enumerate(classes):
             for onset, offset in np.sort(rng.choice(int(edges[-1] * 10), 4, replace=False)).reshape(2, 2) / 10:
-                own.append(Event(onset, offset, label))
+                labelled.append(Event(onset, offset, label))
                 values[int(onset * 2) : int(offset * 2), column] += rng.random()
-        reference.append(own)
+        reference.append(labelled)
         scores.append(Scores(values.round(decimals), edges))
     return reference, scores, classes
 
@@ -86,7 +90,7 @@ def test_psds_agrees_with_sed_scores_eval(seed, decimals):
 def test_psds_agrees_on_desed():
     sets = (read_dataset(SHARED / f"scores/desed_{n}.tsv", audio_required=False) for n in ("reference", "estimate"))
     truth, found = ({r.name: r.events for r in dataset.recordings} for dataset in sets)
-    classes, edges = sorted({e.label for own in truth.values() for e in own}), np.arange(158) * 0.064
+    classes, edges = sorted({e.label for listed in truth.values() for e in listed}), np.arange(158) * 0.064
     rng, reference, scores = np.random.default_rng(0), [], []
     for name in list(truth)[::4]:
         values = np.zeros((157, len(classes)))
@@ -160,3 +164,32 @@ def test_false_alarms_overlap_nothing_of_their_class():
     reference = Timeline.of([[Event(1, 2, "a")], []], "ab")
     estimate = Timeline.of([[Event(1.5, 3, "a"), Event(1, 2, "b"), Event(2, 3, "a")], [Event(1, 2, "a")]], "ab")
     assert false_alarms(reference, estimate).tolist() == [False, True, True, True]
+
+
+def test_crowded_events_give_sed_evals_substitutions():
+    """Of several largest matchings, only some leave the same events over."""
+    rng = np.random.default_rng(0)
+
+    def crowd():
+        spans = rng.integers([0, 1], [8, 8], (20, 2)).tolist()
+        return [Event(onset / 10, (onset + length) / 10, "ab"[rng.integers(2)]) for onset, length in spans]
+
+    assert_agrees([crowd() for _ in range(150)], [crowd() for _ in range(150)])
+
+
+def test_memory_does_not_grow_with_an_events_length():
+    tracemalloc.start()
+    found = event_metrics([[Event(0, 1.9e8, "a")]], [[Event(0, 0.95e8, "a"), Event(0, 1.9e8, "b")]])["segment"]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (found["recall"], found["error_rate"], found["classes"]["a"]["support"]) == (0.5, 1, 1.9e8)
+    assert peak < 1e7
+
+
+@given(st.lists(st.tuples(*[st.lists(events, max_size=5)] * 2), min_size=1, max_size=3))
+def test_the_stored_counts_give_the_same_metrics(pairs):
+    metrics = event_metrics(*zip(*pairs, strict=True), seconds=[2.5] * len(pairs), intervals=False)
+    totals = Tally.from_lines(metrics["counts"], list(metrics["segment"]["classes"])).summed()
+    for metric in METRICS.values():
+        if metric.formula and metric.value_in(metrics) is not None:
+            assert metric.formula(totals) == metric.value_in(metrics)
