@@ -1,7 +1,8 @@
 """From frame scores to events. The smoothing is in torch, so that an exported model does exactly the same."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import torch
@@ -10,10 +11,13 @@ from torch.nn.functional import pad
 
 from diffcrnn.corpus import spans
 from diffcrnn.corpus.dataset import Event
+from diffcrnn.corpus.support.errors import InputError
 from diffcrnn.corpus.units import Samples, Seconds
 
 # Many classes at once are quick on a short recording, and a few bound the memory that hours of scores need.
 SCORES_AT_ONCE, FEWEST_CLASSES = 1 << 16, 8
+
+Threshold = float | Mapping[str, float] | None  # for every class, for some, or as fitted
 
 
 class Detection(NamedTuple):
@@ -78,11 +82,10 @@ def smooth_tensor(scores: Tensor, rules: dict[str, Rule], at_once: int = FEWEST_
     alike = defaultdict(list)
     for column, rule in enumerate(rules.values()):
         alike[rule.method, rule.reach, rule.ratio, column // at_once].append(column)
-    parts = [
-        _median(own, reach) if method == "median" else _boxes(own, reach, ratio)
-        for (method, reach, ratio, _), columns in alike.items()
-        for own in [scores.transpose(0, 1)[columns]]
-    ]
+    parts = []
+    for (method, reach, ratio, _), columns in alike.items():
+        rows = scores.transpose(0, 1)[columns]
+        parts.append(_median(rows, reach) if method == "median" else _boxes(rows, reach, ratio))
     order = [column for columns in alike.values() for column in columns]
     return torch.cat(parts)[sorted(range(len(order)), key=order.__getitem__)].transpose(0, 1)
 
@@ -91,12 +94,28 @@ def smooth(scores: Samples, rules: dict[str, Rule]) -> Samples:
     return smooth_tensor(torch.from_numpy(scores), rules, max(FEWEST_CLASSES, SCORES_AT_ONCE // len(scores))).numpy()
 
 
+def with_thresholds(rules: dict[str, Rule], threshold: Threshold) -> dict[str, Rule]:
+    """The rules under one threshold for every class, or under those of the classes that are named."""
+    if threshold is None:
+        return rules
+    given = threshold if isinstance(threshold, Mapping) else dict.fromkeys(rules, threshold)
+    for label, value in given.items():
+        if label not in rules:
+            raise InputError(f"threshold: the detector has no class {label!r}; it has {', '.join(rules)}")
+        if not 0 < value <= 1:
+            raise InputError(f"threshold: must be above 0 and at most 1, not {value}")
+    return {label: replace(rule, threshold=given.get(label, rule.threshold)) for label, rule in rules.items()}
+
+
+def detection_of(label: str, first: int, last: int, scores: Samples, frame: Seconds, duration: Seconds) -> Detection:
+    """The event that runs from frame `first` up to frame `last`, with the mean of its scores as its confidence."""
+    return Detection(round(first * frame, 6), round(min(last * frame, duration), 6), label, float(scores.mean()))
+
+
 def detections(smoothed: Samples, rules: dict[str, Rule], frame: Seconds, duration: Seconds) -> list[Detection]:
-    """Events in order of onset, each with its mean score as its confidence."""
+    """Events in order of onset."""
     return sorted(
-        Detection(
-            round(first * frame, 6), round(min(last * frame, duration), 6), label, float(column[first:last].mean())
-        )
+        detection_of(label, first, last, column[first:last], frame, duration)
         for column, (label, rule) in zip(smoothed.T, rules.items(), strict=True)
         for first, last in spans.runs(column >= rule.threshold)
     )

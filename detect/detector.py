@@ -4,19 +4,22 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from fractions import Fraction
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from diffcrnn.corpus import audio
 from diffcrnn.corpus.audio import AudioFile
 from diffcrnn.corpus.learning.devices import best_device
 from diffcrnn.corpus.learning.weights import CONFIG, load_weights, save_model
 from diffcrnn.corpus.support.errors import InputError
-from diffcrnn.corpus.support.files import read_versioned
+from diffcrnn.corpus.support.files import digest, digest_json, read_versioned
 from diffcrnn.corpus.units import Samples, Seconds
-from diffcrnn.detect.decoding import Detection, Rule, detections, smooth
+from diffcrnn.detect.decoding import Detection, Rule, Threshold, detections, smooth, with_thresholds
 from diffcrnn.detect.features import FrontEnd
+from diffcrnn.detect.live import Pace, live_events
 from diffcrnn.detect.models import encoder as pretrained
 from diffcrnn.detect.models.config import ModelConfig
 from diffcrnn.detect.models.crnn import CRNN
@@ -24,24 +27,107 @@ from diffcrnn.detect.windows import frame_scores
 
 KIND = "detector"
 FORMAT_VERSION = 2  # 1 lacks width_factor
+MODEL_FILES = ("*.json", "*.safetensors", pretrained.FOLDER)
+HIGHEST_RATE = 10_000_000  # past any recorder's
+RESAMPLER_SAMPLES = 2048  # the most that it holds back, at the detector's rate
+
+Sound = AudioFile | str | np.ndarray
+
+
+class _ValuesAndDuration(NamedTuple):
+    values: Samples  # (frames, classes) of probabilities
+    duration: Seconds  # of the sound
+
+
+class FrameScores(_ValuesAndDuration):
+    """A sound's scores, with the class of each column and the time of each row. It unpacks as `values, duration`."""
+
+    classes: list[str]
+    frame_seconds: Seconds
+
+    def __new__(
+        cls, values: Samples, duration: Seconds, classes: Iterable[str] = (), frame_seconds: Seconds = 0.0
+    ) -> "FrameScores":
+        scores = super().__new__(cls, values, duration)
+        scores.classes, scores.frame_seconds = list(classes), frame_seconds
+        return scores
+
+    @property
+    def edges(self) -> NDArray[np.float64]:
+        """Frame `i` runs from `edges[i]` to `edges[i + 1]`, in seconds."""
+        return np.minimum(np.arange(len(self.values) + 1) * self.frame_seconds, self.duration)
+
+    @property
+    def times(self) -> NDArray[np.float64]:
+        """Each frame's onset, in seconds."""
+        return self.edges[:-1]
+
+
+class _Timed:
+    """Blocks of samples with their rate, and how long those that have been taken last."""
+
+    def __init__(self, blocks: Iterable[tuple[Samples, int]]) -> None:
+        self._blocks, self._seconds = blocks, Fraction()
+
+    def __iter__(self) -> Iterator[tuple[Samples, int]]:
+        for block, rate in self._blocks:
+            self._seconds += Fraction(len(block), rate)
+            yield block, rate
+
+    def seconds(self) -> Seconds:
+        return float(self._seconds)
+
+
+def _checked(blocks: Iterable[np.ndarray], rate: int | None) -> Iterator[tuple[Samples, int]]:
+    if not rate or not 1 <= rate <= HIGHEST_RATE:
+        raise InputError(f"an array of audio needs its rate, of at most {HIGHEST_RATE} Hz")
+    empty = True
+    for block in map(np.asarray, blocks):
+        if block.ndim != 1 or not np.isfinite(block).all():
+            raise InputError("an array of audio must be mono and finite")
+        for start in range(0, len(block), audio.BLOCK_FRAMES):
+            empty = False
+            yield block[start : start + audio.BLOCK_FRAMES].astype(np.float32), int(rate)
+    if empty:
+        raise InputError("the audio holds no samples")
+
+
+def _blocks_of(sound: Sound, rate: int | None) -> Iterator[tuple[Samples, int]]:
+    if isinstance(sound, np.ndarray):
+        return _checked([sound], rate)
+    return audio.native_blocks(Path(sound) if isinstance(sound, str) else sound)
 
 
 class Detector:
+    """A trained network with the smoothing and threshold of each class.
+
+    >>> detector = diffcrnn.Detector.load("data/models/detector")
+    >>> detector.classes
+    ['high', 'low']
+    >>> for onset, offset, label, confidence in detector.detect("kitchen.wav"):
+    ...     assert 0 <= onset < offset <= 5
+    """
+
     def __init__(self, network: CRNN, rules: dict[str, Rule], encoder: pretrained.Encoder | None = None) -> None:
         self.network, self.rules, self.config = network, rules, network.config
         self.front_end = FrontEnd(self.config.mel, encoder)
         self._folded = network.folded()
+        self.files: list[Path] = []  # that it was loaded from, and that no output may replace
 
     @staticmethod
-    def load(folder: Path | str) -> "Detector":
-        """Open a detector's folder, on a GPU if there is one."""
+    def load(folder: "Model") -> "Detector":
+        """Open a detector's folder, on a GPU if there is one. A detector that is already loaded is passed through."""
+        if isinstance(folder, Detector):
+            return folder
         folder = Path(folder)
         saved = read_versioned(folder / CONFIG, KIND, FORMAT_VERSION)
         network = CRNN(ModelConfig(**saved["model"]))
         load_weights(folder, network)
         encoder = pretrained.Encoder(str(folder / pretrained.FOLDER)) if network.config.encoder_width else None
         rules = {label: Rule(**saved["decoding"][label]) for label in network.config.classes}
-        return Detector(network.to(best_device()), rules, encoder)
+        detector = Detector(network.to(best_device()), rules, encoder)
+        detector.files = [path.absolute() for pattern in MODEL_FILES for path in folder.glob(pattern)]
+        return detector
 
     def save(self, folder: Path) -> None:
         if self.front_end.encoder:
@@ -53,38 +139,82 @@ class Detector:
     def classes(self) -> list[str]:
         return self.config.classes
 
+    @property
+    def device(self) -> torch.device:
+        return next(self.network.parameters()).device
+
+    def digest(self) -> str:
+        """A hash of all that decides what the detector finds."""
+        weights = [digest(tensor.cpu().numpy().tobytes()) for tensor in self.network.state_dict().values()]
+        return digest_json([asdict(self.config), {label: asdict(rule) for label, rule in self.rules.items()}, weights])
+
     @torch.inference_mode()
     def _run(self, windows: Samples) -> Samples:
-        logits = self._folded(torch.from_numpy(windows).to(self.network.output.weight.device))
+        logits = self._folded(torch.from_numpy(windows).to(self.device))
         sounding = windows[..., : self.config.mel_bands].any(axis=(1, 2), keepdims=True)
         return logits.sigmoid().cpu().numpy() * sounding  # digital silence holds nothing
+
+    @torch.inference_mode()
+    def _run_and_embed(self, windows: Samples) -> Samples:
+        embeddings = self._folded.frames(torch.from_numpy(windows).to(self.device))
+        return np.concatenate([self._run(windows), embeddings.cpu().numpy()], axis=2)
 
     def feature_scores(self, features: Iterable[Samples]) -> Samples:
         return frame_scores(features, self._run, self.config.inference_frames, self.config.pooled)
 
-    def scores(self, sound: AudioFile | str | np.ndarray, rate: int | None = None) -> tuple[Samples, Seconds]:
-        """(frames, classes) of probabilities, and the sound's duration. An array is mono, and needs its `rate`."""
-        blocks: Iterable[tuple[Samples, int]]
-        if isinstance(sound, np.ndarray):
-            if sound.ndim != 1 or not len(sound) or not rate or not np.isfinite(sound).all():
-                raise InputError("an array of audio must be mono, finite and not empty, and needs its rate")
-            parts = np.array_split(sound, 1 + len(sound) // audio.BLOCK_FRAMES)
-            blocks = ((part.astype(np.float32), int(rate)) for part in parts)
-        else:
-            blocks = audio.native_blocks(Path(sound) if isinstance(sound, str) else sound)
-        duration = Fraction()
+    def frame_scores(self, values: Samples, duration: Seconds) -> FrameScores:
+        return FrameScores(values, duration, self.classes, self.config.frame_seconds)
 
-        def counted() -> Iterator[tuple[Samples, int]]:
-            nonlocal duration
-            for block, native in blocks:
-                duration += Fraction(len(block), native)
-                yield block, native
+    def scores(self, sound: Sound, rate: int | None = None, *, smoothed: bool = False) -> FrameScores:
+        """Each class's probability in each frame of a file, or of an array with its `rate`.
 
-        return self.feature_scores(self.front_end(counted())), float(duration)
+        The `smoothed` scores are those that the thresholds are applied to.
 
-    def decode(self, scores: Samples, duration: Seconds) -> list[Detection]:
-        return detections(smooth(scores, self.rules), self.rules, self.config.frame_seconds, duration)
+        >>> scores = diffcrnn.Detector.load("data/models/detector").scores("kitchen.wav")
+        >>> scores.classes, scores.duration, scores.values.shape == (len(scores.times), 2)
+        (['high', 'low'], 5.0, True)
+        """
+        blocks = _Timed(_blocks_of(sound, rate))
+        values = self.feature_scores(self.front_end(iter(blocks)))
+        return self.frame_scores(smooth(values, self.rules) if smoothed else values, blocks.seconds())
 
-    def detect(self, sound: AudioFile | str | np.ndarray, rate: int | None = None) -> list[Detection]:
-        """The events in a file or an array, in order of onset."""
-        return self.decode(*self.scores(sound, rate))
+    def scores_and_embeddings(self, file: AudioFile) -> tuple[FrameScores, Samples]:
+        """The smoothed scores, and (frames, width) of the features that the recurrent layers take."""
+        blocks, config = _Timed(audio.native_blocks(file)), self.config
+        both = frame_scores(self.front_end(iter(blocks)), self._run_and_embed, config.inference_frames, config.pooled)
+        values, embeddings = np.split(both, [len(self.classes)], axis=1)
+        return self.frame_scores(smooth(values, self.rules), blocks.seconds()), embeddings
+
+    def decode(self, scores: Samples, duration: Seconds, *, threshold: Threshold = None) -> list[Detection]:
+        """The events in scores that have not been smoothed."""
+        rules = with_thresholds(self.rules, threshold)
+        return detections(smooth(scores, rules), rules, self.config.frame_seconds, duration)
+
+    def detect(self, sound: Sound, rate: int | None = None, *, threshold: Threshold = None) -> list[Detection]:
+        """The events in a file, or in an array with its `rate`, in order of onset.
+
+        A `threshold` replaces the fitted ones: a number for every class, or a mapping for some.
+        """
+        return self.decode(*self.scores(sound, rate), threshold=threshold)
+
+    @property
+    def delay(self) -> Seconds:
+        """The most audio that `stream` takes in after an event's end, besides the rest of a block, to give it out."""
+        pace, config, encoder = Pace.of(self.config, self.rules), self.config, self.front_end.encoder
+        samples = (pace.step + pace.lookahead) * config.hop + config.mel.size + RESAMPLER_SAMPLES
+        return samples / config.sample_rate + (encoder.longest_seconds if encoder else 0)
+
+    def stream(self, blocks: Iterable[np.ndarray], rate: int, *, threshold: Threshold = None) -> Iterator[Detection]:
+        """Events in live audio, each at most `delay` seconds after it ends. Blocks may have any length.
+
+        >>> import numpy as np
+        >>> detector = diffcrnn.Detector.load("data/models/detector")
+        >>> silence = (np.zeros(1600) for _ in range(20))
+        >>> list(detector.stream(silence, 16000))
+        []
+        """
+        rules, timed = with_thresholds(self.rules, threshold), _Timed(_checked(blocks, rate))
+        return live_events(self.front_end(iter(timed)), self._run, self.config, rules, timed.seconds)
+
+
+Model = Detector | Path | str  # a loaded detector, or its folder

@@ -3,6 +3,7 @@
 import io
 import json
 import warnings
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,9 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from diffcrnn.corpus.support.errors import InputError
-from diffcrnn.corpus.support.files import replacing
+from diffcrnn.corpus.support.files import check_replaceable, replacing
 from diffcrnn.detect.decoding import smooth_tensor
-from diffcrnn.detect.detector import Detector
+from diffcrnn.detect.detector import Detector, Model
 from diffcrnn.detect.windows import GRAIN, layout
 
 OPSET = 18
@@ -24,7 +25,7 @@ class _Graph(nn.Module):
 
     def __init__(self, detector: Detector) -> None:
         super().__init__()
-        self.network, self.config, self.rules = detector.network.cpu(), detector.config, detector.rules
+        self.network, self.config, self.rules = deepcopy(detector.network).cpu(), detector.config, detector.rules
         mel = self.config.mel
         basis = np.fft.rfft(np.diag(mel.window))
         self.fourier = torch.from_numpy(np.concatenate([basis.real, basis.imag], axis=1).T[:, None].astype(np.float32))
@@ -64,17 +65,22 @@ class _Graph(nn.Module):
         return torch.stack([onset, torch.minimum(offset, duration), label.double(), confidence], dim=1), scores
 
 
-def export(model: Path | str, out: Path | str) -> None:
-    """The input `waveform` is mono float32 at the model's rate. Each row of `events` is an onset, an offset, a class's
+def export(model: Model, out: Path | str, *, overwrite: bool = False) -> None:
+    """Write a detector, or the one in a folder, as an ONNX file.
+
+    The input `waveform` is mono float32 at the model's rate. Each row of `events` is an onset, an offset, a class's
     number and a confidence, and `scores` is (frames, classes). The file's metadata has the rate and the classes.
+
+    >>> diffcrnn.export("data/models/detector", "detector.onnx", overwrite=True)
     """
     try:
         import onnx
     except ImportError:
         raise InputError("export needs ONNX; install diffcrnn with its `onnx` extra") from None
     detector, buffer = Detector.load(model), io.BytesIO()
+    check_replaceable(Path(out), overwrite=overwrite, inputs=detector.files)
     if detector.front_end.encoder:
-        raise InputError(f"{model}: a detector with a pretrained encoder cannot be exported")
+        raise InputError("a detector with a pretrained encoder cannot be exported")
     config = detector.config
     # The tracing exporter, since torch.export cannot yet keep a recurrent layer's length open.
     with warnings.catch_warnings(action="ignore"):

@@ -38,9 +38,8 @@ def frame_scores(blocks: Iterable[Samples], network: Callable[[Samples], Samples
 
     def flush() -> None:
         scores = network(np.stack([features for features, _, _ in batch]))
-        parts.extend(
-            own[first // pooled : -(-last // pooled)] for own, (_, first, last) in zip(scores, batch, strict=True)
-        )
+        for window_scores, (_, first, last) in zip(scores, batch, strict=True):
+            parts.append(window_scores[first // pooled : -(-last // pooled)])
         batch.clear()
 
     for item in _windows(blocks, *layout(window)):

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from diffcrnn.corpus.support.errors import InputError
+from diffcrnn.pipelines.cli.detect import Overwrite
 from diffcrnn.pipelines.cli.options import AsJson, Assignments, settings_of
 
 app = typer.Typer(help="Tag whole clips: your own audio, or AudioSet's embeddings.", no_args_is_help=True)
@@ -24,11 +24,12 @@ def train(
     part: Part = None,
     seed: int = 0,
     assignments: Assignments = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Train a tagger. Of AudioSet, it uses both training parts."""
     from diffcrnn.pipelines.commands.tag import train_tagger
 
-    train_tagger(data, out, part=part, seed=seed, settings=settings_of(assignments))
+    train_tagger(data, out, part=part, seed=seed, settings=settings_of(assignments), overwrite=overwrite)
     print(f"Wrote {out}")
 
 
@@ -49,14 +50,9 @@ def predict(
     out: Annotated[Path | None, Option("-o", "--out", help="The table.")] = None,
     top: Annotated[int, Option(min=1, help="Tags for each clip.")] = 5,
     part: Part = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """List each clip's likeliest tags. Unreadable audio is named and skipped, and the exit status is then 2."""
-    from diffcrnn.corpus.support.files import write_rows
-    from diffcrnn.pipelines.commands.detect import table_output
-    from diffcrnn.pipelines.commands.tag import Tag, predict_tags
+    from diffcrnn.pipelines.commands.tag import write_tags
 
-    failures: list[InputError] = []
-    tags = predict_tags(model, data, top=top, part=part, failures=failures)
-    with table_output(out, Tag._fields) as table:
-        write_rows(table, tags)
-    raise typer.Exit(2 if failures else 0)
+    raise typer.Exit(2 if write_tags(model, data, out, top=top, part=part, overwrite=overwrite) else 0)

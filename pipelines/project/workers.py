@@ -24,6 +24,8 @@ def _start_worker(work: Work, store: Store) -> None:
     global _job
     _job = work, store
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)  # each worker has one core, and the parent's thread pool does not survive a fork
 
     def leave_with_parent() -> None:
         if parent := multiprocessing.parent_process():

@@ -1,6 +1,7 @@
 """Using a trained detector: from Python, from the command line and as ONNX."""
 
 import json
+import pickle
 import shutil
 import tracemalloc
 from dataclasses import replace
@@ -9,53 +10,32 @@ import numpy as np
 import onnxruntime
 import pytest
 import soxr
-from builders import RATE, call, lines, noise, run, write, write_clips, write_recordings, write_text
+from builders import RATE, call, contents, lines, noise, run, write, write_recordings, write_text
 from hypothesis import given
 from hypothesis import strategies as st
+from trained import assert_finds, scene, trained_model
 
 import diffcrnn
 from diffcrnn.corpus import audio
 from diffcrnn.corpus.dataset import Event, Recording
-from diffcrnn.corpus.formats.reader import read_dataset
 from diffcrnn.corpus.mel import Mel
 from diffcrnn.corpus.support.errors import InputError
 from diffcrnn.detect.decoding import Rule, detections, smooth
 from diffcrnn.detect.outputs import LabelFormat
-from diffcrnn.detect.settings import DecodeSettings, DetectorSettings, TrainSettings
+from diffcrnn.detect.settings import DecodeSettings
 from diffcrnn.detect.training.thresholds import fit_rules
-from diffcrnn.detect.training.trainer import train_detector
 from diffcrnn.detect.windows import frame_scores
 from diffcrnn.pipelines.commands.detect import detect_files
 
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("detector")
-    settings = {"sample_rate": RATE, "mix.scene_seconds": 4, "mix.stems": "trimmed", "mix.storage": "shards"}
-    diffcrnn.mix(write_clips(folder / "clips"), folder / "corpus", count=40, workers=1, settings=settings)
-    shape, train = DetectorSettings(window_frames=96), TrainSettings(steps=150, batch_size=8)
-    validation = write_recordings(folder / "validation")
-    options = {"detector": shape, "train": train, "decode": DecodeSettings(), "rate": RATE, "seed": 0}
-    train_detector(folder / "corpus", validation, **options)[0].save(folder / "saved")
-    return shutil.move(folder / "saved", tmp_path_factory.mktemp("elsewhere") / "model")
+    return trained_model(tmp_path_factory.getbasetemp())
 
 
 @pytest.fixture(scope="module")
 def detector(model):
     return diffcrnn.Detector.load(model)
-
-
-def scene(seconds, *events):
-    samples = noise(seconds, amplitude=0.005)
-    for onset, label in events:
-        samples[round(onset * RATE) :][: round(0.8 * RATE)] += call(label, 99)
-    return samples
-
-
-def assert_finds(found, *events):
-    assert [detection.label for detection in found] == [label for _, label in events]
-    expected = [time for onset, _ in events for time in (onset, onset + 0.8)]
-    assert [time for detection in found for time in detection[:2]] == pytest.approx(expected, abs=0.13)
 
 
 @pytest.mark.parametrize("rate", [8000, 44100, 48000])
@@ -105,41 +85,33 @@ def test_windows_cover_every_frame_once_and_in_order(frames, pieces, window):
     assert found[:, 0].tolist() == list(range(0, frames, 4))
 
 
-def test_the_command_goes_on_past_an_unreadable_file(model, tmp_path):
-    write(tmp_path / "in/sub/a b.flac", scene(3, (1, "low")))
-    write(tmp_path / "in/quiet.wav", scene(3))
-    write_text(tmp_path / "in/broken.wav", "no")
-    assert "broken.wav" in run("diffcrnn", "detect", model, tmp_path / "in", "-o", tmp_path / "out.tsv", code=2).stderr
-    quiet, loud = read_dataset(tmp_path / "out.tsv", audio_required=False).recordings
-    assert (quiet.name, quiet.events, loud.name, loud.labels) == ("quiet.wav", (), "sub/a b.flac", ["low"])
-    assert 0.5 < float(loud.meta["confidence"]) <= 1
+def test_scores_have_times_and_still_unpack_as_a_pair(detector):
+    scores = detector.scores(scene(3.01, (1, "low")), RATE)
+    values, duration = scores
+    assert (duration, scores[1], scores.edges[-1], scores.classes) == (3.01, 3.01, 3.01, ["high", "low"])
+    sounding = scores.times[values[:, 1] > 0.5]
+    assert (sounding[0], sounding[-1] + scores.frame_seconds) == pytest.approx((1, 1.8), abs=0.13)
+    assert pickle.loads(pickle.dumps(scores)).edges.tolist() == scores.edges.tolist()
 
 
-@pytest.mark.parametrize("form", LabelFormat)
-def test_detections_go_back_in_as_training_data(model, tmp_path, form):
-    write(tmp_path / "a.wav", scene(3, (1, "high")))
-    write(tmp_path / "b.wav", scene(3))
-    detect_files(model, [tmp_path], tmp_path / "events.tsv" if form == "tsv" else tmp_path, form)
-    dataset = read_dataset(tmp_path)
-    assert ([(r.kind, r.labels) for r in dataset.recordings], dataset.problems) == (
-        [("strong", ["high"]), ("strong", [])],
-        [],
-    )
-
-
-def test_labels_are_not_overwritten_by_detections(model, tmp_path):
-    folder = write_recordings(tmp_path, 1)
-    write_text(tmp_path / "0.txt", "corrected")
-    for out, form in ((folder / "events.tsv", LabelFormat.TSV), (folder, LabelFormat.AUDACITY)):
-        with pytest.raises(InputError, match="exists"):
-            detect_files(model, [folder], out, form)
+def test_export_takes_a_loaded_detector_and_spares_what_is_there(model, tmp_path):
+    copy = shutil.copytree(model, tmp_path / "copy")
+    detector, before = diffcrnn.Detector.load(copy), contents(copy)
+    for name in before:
+        with pytest.raises(InputError, match="part of this command's input"):
+            diffcrnn.export(detector, copy / name, overwrite=True)
+    with pytest.raises(InputError, match="--overwrite"):
+        diffcrnn.export(detector, write_text(tmp_path / "notes.txt", "mine"))
+    assert (contents(copy), (tmp_path / "notes.txt").read_text()) == (before, "mine")
+    diffcrnn.export(detector, tmp_path / "notes.txt", overwrite=True)
+    assert onnxruntime.InferenceSession(tmp_path / "notes.txt").get_inputs()[0].name == "waveform"
 
 
 def test_evaluate_breaks_down_by_metadata_and_agrees_with_score(model, tmp_path):
     folder = write_recordings(tmp_path / "set", 4, seed=50)
     write_text(folder / "metadata.csv", "filename,Site\n" + lines(((f"{n}.wav", "ab"[n // 3]) for n in range(4)), ","))
     metrics = json.loads(run("diffcrnn", "evaluate", model, folder, "--by", "site", "--json").stdout)
-    assert {site: own["recordings"] for site, own in metrics["by"].items()} == {"a": 3, "b": 1}
+    assert {site: part["recordings"] for site, part in metrics["by"].items()} == {"a": 3, "b": 1}
     assert (metrics["event"]["f1"], metrics["false_alarms_an_hour"], metrics["psds1"]) == (1, 0, 1)
     detect_files(model, [folder], tmp_path / "found.tsv", LabelFormat.TSV)
     assert diffcrnn.score(folder / "events.tsv", tmp_path / "found.tsv")["segment"] == metrics["segment"]

@@ -26,6 +26,7 @@ from diffcrnn.detect.tagging.network import EmbeddingNetwork, NetworkConfig
 from diffcrnn.detect.tagging.settings import TagSettings
 from diffcrnn.detect.tagging.tagger import Tagger
 from diffcrnn.detect.tagging.training import BalancedBatches, recipe
+from diffcrnn.pipelines.commands.tag import write_tags
 
 HEADS = ["max", "average", "single", "multi", "feature"]
 SMALL = {"width": 16, "steps": 40, "batch_size": 32, "learning_rate": 0.02}
@@ -154,6 +155,19 @@ def test_the_users_own_audio(sets, tmp_path):
         diffcrnn.evaluate_tagger(tmp_path / "model", sets)
     with pytest.raises(InputError, match="is not a tagger"):
         diffcrnn.train_tagger(sets, tmp_path / "set")
+    with pytest.raises(InputError, match="--overwrite"):
+        diffcrnn.train_tagger(tmp_path / "set", tmp_path / "model")
+    table = write_text(tmp_path / "tags.tsv", "filename\tlabel\tconfidence\ncorrected")
+    for name, overwrite, message in (
+        ("long.wav", False, "--overwrite"),
+        ("broken.wav", True, "nothing was written"),
+        ("mistyped.wav", True, "no such file"),
+    ):
+        with pytest.raises(InputError, match=message):
+            write_tags(tmp_path / "model", [tmp_path / "new" / name], table, top=1, part=None, overwrite=overwrite)
+        assert table.read_text().endswith("corrected")
+    write_tags(tmp_path / "model", [tmp_path / "new/long.wav"], table, top=1, part=None, overwrite=True)
+    assert "long.wav\thigh" in table.read_text()
     with pytest.raises(InputError, match="did you mean width"):
         diffcrnn.train_tagger(sets, tmp_path / "model", settings={"widht": 8})
 
