@@ -112,7 +112,7 @@ class Detector:
         self.network, self.rules, self.config = network, rules, network.config
         self.front_end = FrontEnd(self.config.mel, encoder)
         self._folded = network.folded()
-        self.files: list[Path] = []  # that it was loaded from, and that no output may replace
+        self.folder: Path | None = None  # that it was loaded from
 
     @staticmethod
     def load(folder: "Model") -> "Detector":
@@ -126,7 +126,7 @@ class Detector:
         encoder = pretrained.Encoder(str(folder / pretrained.FOLDER)) if network.config.encoder_width else None
         rules = {label: Rule(**saved["decoding"][label]) for label in network.config.classes}
         detector = Detector(network.to(best_device()), rules, encoder)
-        detector.files = [path.absolute() for pattern in MODEL_FILES for path in folder.glob(pattern)]
+        detector.folder = folder.absolute()
         return detector
 
     def save(self, folder: Path) -> None:
@@ -138,6 +138,11 @@ class Detector:
     @property
     def classes(self) -> list[str]:
         return self.config.classes
+
+    @property
+    def files(self) -> list[Path]:
+        """What it was loaded from, and no output may replace."""
+        return [path for pattern in MODEL_FILES for path in self.folder.glob(pattern)] if self.folder else []
 
     @property
     def device(self) -> torch.device:
