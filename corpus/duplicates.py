@@ -26,6 +26,7 @@ ALIGNMENTS_TRIED = 8
 MIN_OVERLAP: Seconds = 3.0  # or else MIN_COVERED of the audible peaks of one of the two
 MIN_COVERED = 0.8
 HIGHEST_SHARE, FEWEST_HIGHEST = 0.1, 8  # the peaks that are compared
+RUMBLE_ENDS_HZ = 1000
 PEAK_SLACK = 1.5  # in frames and in bins
 MIN_AGREEING = 0.4
 MIN_SAME_RIDGE = 0.4  # of the frames that are audible in both
@@ -105,10 +106,11 @@ class _Alignment:
 
     @cached_property
     def highest(self) -> Integers:
-        """The highest of the shared peaks, from the top down."""
-        shared = np.flatnonzero(self.shared)
+        """The highest of the shared peaks, from the top down. Rumble counts for less: backgrounds are full of it."""
+        peaks, shared = self.first.peaks, np.flatnonzero(self.shared)
+        weights = np.sqrt(np.minimum(peaks.bins[shared] * landmarks.BIN_HZ, RUMBLE_ENDS_HZ))
         count = max(FEWEST_HIGHEST, round(HIGHEST_SHARE * len(shared)))
-        return shared[np.argsort(-self.first.peaks.heights[shared])[:count]]
+        return shared[np.argsort(-peaks.heights[shared] * weights)[:count]]
 
     def is_long_enough(self) -> bool:
         (onset, offset), heights = self.overlap, self.first.peaks.heights

@@ -64,12 +64,16 @@ def _wholly_reviewed(recording: Recording) -> bool:
 
 def may_be_tested(recording: Recording) -> bool:
     """Whether it may be drawn into the test set. Reviewing only what a model found would hide what the model misses."""
-    return recording.split != "train" and _wholly_reviewed(recording)
+    return recording.split != "train" and not recording.train_only and _wholly_reviewed(recording)
 
 
-def scored_of_test_side(recordings: list[Recording], test_fold: str | None) -> list[Recording]:
-    """Of the recordings on the test side, those to score: not the ones that only their group has brought there."""
-    suited = [r.split == "test" or r.fold == test_fold or may_be_tested(r) for r in recordings]
+def scored_on(side: str, recordings: list[Recording], test_fold: str | None) -> list[Recording]:
+    """Of the recordings on a held-out side, those to score: not the ones that only their group has brought there.
+
+    A partly reviewed source that a person has put on the test side is scored, within its reviewed spans.
+    """
+    recordings = [recording for recording in recordings if not recording.train_only]
+    suited = [side != "test" or r.split == "test" or r.fold == test_fold or may_be_tested(r) for r in recordings]
     sources = {source_of(recording) for recording in compress(recordings, suited)}
     return [r for r, is_suited in zip(recordings, suited, strict=True) if is_suited or source_of(r) not in sources]
 
@@ -115,12 +119,14 @@ def assign(
     sides |= (declared := _declared(recordings, test_fold))
 
     lots = {source: digest_json([seed, min(contents[source]) if contents else source]) for source in classes}
-    barred = {"test": {source_of(r) for r in recordings if not may_be_tested(r)}, "validation": set()}
+    not_for_testing = {source_of(recording) for recording in recordings if not may_be_tested(recording)}
     in_training = Counter(label for s in classes if sides.get(s, "train") == "train" for label in classes[s])
     for side in ("test", "validation"):
         if not shares.get(side) or side in declared.values():
             continue
-        eligible = [r for r in recordings if source_of(r) not in barred[side] or sides.get(source_of(r)) == side]
+        barred = not_for_testing if side == "test" else set()
+        eligible = [r for r in recordings if not r.train_only and source_of(r) not in barred]
+        eligible += [r for r in recordings if source_of(r) in barred and sides.get(source_of(r)) == side]
         queues = {label: sorted(sources, key=lambda s: (lots[s], s)) for label, sources in _scorable(eligible).items()}
         for label, queue in sorted(queues.items(), key=lambda item: (len(item[1]), [lots[s] for s in item[1]])):
             wanted = max(bool(label), round(shares[side] * len(queue))) - sum(sides.get(s) == side for s in queue)

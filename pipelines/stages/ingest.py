@@ -90,12 +90,14 @@ def run(params: Params, scratch: Path) -> None:
     sides = _assignments(recordings, params, fold, has_test_set=bool(test))
     parts = {side: [r for r in recordings if sides[splits.source_of(r)] == side] for side in splits.SIDES}
     held_out.add(parts["test"])  # beside a test set of its own, this part is not scored, but never trained on either
-    scored = splits.scored_of_test_side(parts["test"], fold)
-    if unsuited := len(parts["test"]) - len(scored):
-        notice(f"Left out: {unsuited} recordings of test groups, which are declared `train` or only partly reviewed")
-    parts["test"] = test or scored
     parts["validation"] = held_out.without(parts["validation"])
     held_out.add(parts["validation"])
+    for side in ("test", "validation"):
+        scored = splits.scored_on(side, parts[side], fold)
+        if unsuited := len(parts[side]) - len(scored):
+            notice(f"Left out: {unsuited} recordings of {side} sources, being partly reviewed or declared `train`")
+        parts[side] = scored
+    parts["test"] = test or parts["test"]
     parts["train"] = held_out.without(parts["train"])
     _check_sides(parts, recordings, classes)
     for name in ("sounds", "generated", "captioned"):

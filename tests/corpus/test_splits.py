@@ -40,3 +40,13 @@ def test_a_source_that_reaches_into_the_test_fold_goes_with_it():
     sides = splits.assign(recordings, SHARES, seed=0, test_fold=splits.choose_fold(recordings, None, False))
     assert sides["group x"] == "test"
     assert {sides["group y"], sides["group z"]} == {"train", "validation"}
+
+
+@given(st.integers(0, 99))
+def test_what_a_model_chose_to_label_is_never_scored(seed):
+    recordings = recordings_of([4])
+    chosen = [Recording(f"found{n}", "clip", tags=("0",), train_only=True) for n in range(20)]
+    sides = splits.assign(recordings + chosen, SHARES, seed=seed)
+    assert {sides[splits.source_of(recording)] for recording in chosen} == {"train"}
+    for side in ("validation", "test"):
+        assert splits.scored_on(side, recordings + chosen, None) == recordings
