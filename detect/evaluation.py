@@ -16,11 +16,11 @@ from diffcrnn.corpus.support.errors import InputError
 from diffcrnn.corpus.support.files import digest_json
 from diffcrnn.corpus.support.progress import notice, progress
 from diffcrnn.detect.decoding import Detection, detections, smooth
-from diffcrnn.detect.detector import Detector
-from diffcrnn.detect.metrics.counts import Timeline, false_alarms
+from diffcrnn.detect.detector import Detector, Model
 from diffcrnn.detect.metrics.psds import Scores, psds
 from diffcrnn.detect.metrics.summary import event_metrics
 from diffcrnn.detect.metrics.sweep import Sweep
+from diffcrnn.detect.robustness import under_conditions
 
 
 @dataclass(frozen=True)
@@ -50,19 +50,22 @@ def run_detector(detector: Detector, recordings: Sequence[Recording]) -> list[Ou
     return outcomes
 
 
-def measure(outcomes: Sequence[Outcome], classes: Sequence[str]) -> dict[str, Any]:
+def measure(
+    outcomes: Sequence[Outcome], classes: Sequence[str], conditions: dict[str, Any] | None = None
+) -> dict[str, Any]:
     """Every metric. A false alarm is a detection that overlaps no reference event of its class."""
     reference, estimate = [o.reference for o in outcomes], [o.estimate for o in outcomes]
-    every = sorted({*classes, *(event.label for events in reference for event in events)})
-    alarms = int(false_alarms(Timeline.of(reference, every), Timeline.of(estimate, every)).sum())
-    hours = sum(np.diff(o.scores.edges)[(o.scores.values > -np.inf).any(axis=1)].sum() for o in outcomes) / 3600
+    seconds = [float(np.diff(o.scores.edges)[(o.scores.values > -np.inf).any(axis=1)].sum()) for o in outcomes]
+    metrics = event_metrics(reference, estimate, seconds=seconds)
+    counts = metrics.pop("counts")  # the longest part goes last
     return {
-        **event_metrics(reference, estimate),
+        **metrics,
         **psds(reference, [outcome.scores for outcome in outcomes], classes),
-        "false_alarms_an_hour": alarms / float(hours) if hours else None,
+        **({"conditions": conditions} if conditions else {}),
         "recordings": len(outcomes),
         "mixed_recordings": sum(MIXED in outcome.recording.meta for outcome in outcomes),
         "test_set": identify([outcome.recording for outcome in outcomes]),
+        "counts": counts,
     }
 
 
@@ -89,12 +92,17 @@ def identify(recordings: Sequence[Recording]) -> str:
 
 
 def _column(recording: Recording, name: str) -> str:
-    own = {"group": recording.group, "fold": recording.fold, "split": recording.split}
-    return {key.casefold(): value for key, value in (own | recording.meta).items()}.get(name.casefold(), "")
+    standard = {"group": recording.group, "fold": recording.fold, "split": recording.split}
+    return {key.casefold(): value for key, value in (standard | recording.meta).items()}.get(name.casefold(), "")
 
 
-def evaluate(model: Path | str, data: Path | str, *, by: str | None = None) -> dict[str, Any]:
-    """Score a saved detector on a set with onsets and offsets, and under `by` for each value of a metadata column."""
+def evaluate(model: Model, data: Path | str, *, by: str | None = None) -> dict[str, Any]:
+    """Score a saved detector on a set with onsets and offsets, and under `by` for each value of a metadata column.
+
+    >>> metrics = diffcrnn.evaluate("data/models/detector", "labelled", by="site")
+    >>> metrics["recordings"], list(metrics["by"])
+    (2, ['a', 'b'])
+    """
     detector = Detector.load(model)
     recordings = [recording for recording in scored_part(read_checked(Path(data))) if recording.kind == "strong"]
     if not recordings:
@@ -105,7 +113,7 @@ def evaluate(model: Path | str, data: Path | str, *, by: str | None = None) -> d
     if unknown := [label for label in class_counts(recordings) if label not in detector.classes]:
         notice(f"The detector does not know these classes, so their events count as missed: {', '.join(unknown)}")
     outcomes = run_detector(detector, recordings)
-    metrics = measure(outcomes, detector.classes)
+    metrics = measure(outcomes, detector.classes, under_conditions(detector, recordings))
     if by:
         parts = defaultdict(list)
         for outcome in outcomes:

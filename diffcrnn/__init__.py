@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from diffcrnn.pipelines.commands.ablate import ablate as ablate
     from diffcrnn.pipelines.commands.check import check as check
     from diffcrnn.pipelines.commands.cross_validate import cross_validate as cross_validate
+    from diffcrnn.pipelines.commands.detect import detect_files as detect_files
     from diffcrnn.pipelines.commands.gate import gate as gate
     from diffcrnn.pipelines.commands.generate import generate as generate
     from diffcrnn.pipelines.commands.init import init as init
@@ -32,6 +33,7 @@ _HOMES = {
     "ablate": "pipelines.commands.ablate",
     "check": "pipelines.commands.check",
     "cross_validate": "pipelines.commands.cross_validate",
+    "detect_files": "pipelines.commands.detect",
     "evaluate": "detect.evaluation",
     "evaluate_tagger": "pipelines.commands.tag",
     "export": "detect.export",

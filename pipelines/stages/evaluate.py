@@ -8,6 +8,7 @@ from diffcrnn.corpus.support.progress import notice
 from diffcrnn.detect.detector import Detector
 from diffcrnn.detect.evaluation import measure, precision_recall, run_detector
 from diffcrnn.detect.outputs import TABLE_COLUMNS, write_table_rows
+from diffcrnn.detect.robustness import under_conditions
 from diffcrnn.pipelines.commands.detect import table_output
 from diffcrnn.pipelines.params.schema import Params
 from diffcrnn.pipelines.project.graph import CLASS_PLOT, CURVE_PLOT, DETECTOR, EVAL, EVALUATION, TEST_METRICS
@@ -16,13 +17,13 @@ from diffcrnn.pipelines.project.graph import CLASS_PLOT, CURVE_PLOT, DETECTOR, E
 def run(params: Params, scratch: Path) -> None:
     detector, recordings = Detector.load(DETECTOR), store.load(EVAL / "test")
     outcomes = run_detector(detector, recordings)
-    metrics = measure(outcomes, detector.classes)
+    metrics = measure(outcomes, detector.classes, under_conditions(detector, recordings))
     with table_output(EVALUATION / "events.tsv", TABLE_COLUMNS) as file:
         for outcome in outcomes:
             write_table_rows(file, outcome.recording.name, outcome.found)
     with table_writer(CLASS_PLOT, ("class", "segment_f1", "event_f1")) as add:
         by_class = [metrics[kind]["classes"] for kind in ("segment", "event")]
-        add((label, *(round(own[label]["f1"] or 0, 4) for own in by_class)) for label in by_class[0])
+        add((label, *(round(scores[label]["f1"] or 0, 4) for scores in by_class)) for label in by_class[0])
     with table_writer(CURVE_PLOT, ("class", "threshold", "precision", "recall")) as add:
         add(precision_recall(outcomes, detector.classes))
     write_json(TEST_METRICS, metrics)

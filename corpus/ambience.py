@@ -1,0 +1,156 @@
+"""Synthetic ambience: backgrounds that move, and that hold sounds of no class, such as voices, insects and clatter.
+
+Each layer is drawn as a power spectrogram, and their sum shapes one stretch of noise.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import scipy.fft
+from numpy.random import Generator
+
+from diffcrnn.corpus.units import Samples, Seconds
+
+FRAME: Seconds = 0.016  # between spectra, which are twice as long
+FLAT_BELOW_HZ = 30
+HIGHEST_VOICE_HZ = 5000
+LAYER_DB = (0, 18)  # over the noise bed, in the octaves where the layer is strongest
+
+
+class Canvas:
+    """The times and frequencies of a spectrogram, and random shapes over them."""
+
+    def __init__(self, length: int, rate: int, rng: Generator) -> None:
+        self.hop, self.rng = scipy.fft.next_fast_len(round(FRAME * rate), real=True), rng
+        self.frames, self.top_hz = length // self.hop + 2, rate / 2
+        self.seconds = np.arange(self.frames, dtype=np.float32) * (self.hop / rate)
+        self.hz = np.maximum(np.linspace(0, self.top_hz, self.hop + 1, dtype=np.float32), FLAT_BELOW_HZ)
+        self.octaves = np.log2(self.hz)
+
+    def log_uniform(self, low: float, high: float) -> float:
+        return float(low * (high / low) ** self.rng.random())
+
+    def drift(self, period: Seconds) -> Samples:
+        """A curve over time with a spread of about 1, which turns every `period`."""
+        knots = self.rng.standard_normal(int(self.seconds[-1] / period) + 3)
+        return np.interp(self.seconds / period + self.rng.random(), np.arange(len(knots)), knots).astype(np.float32)
+
+    def ripple(self, spread_db: float) -> Samples:
+        """A random frequency response, as power."""
+        knots = np.arange(self.octaves[0], self.octaves[-1] + 1, 0.7)
+        return (10 ** (np.interp(self.octaves, knots, self.rng.normal(0, spread_db / 10, len(knots))))).astype("f4")
+
+    def band(self, low_hz: float, high_hz: float, octaves: float) -> Samples:
+        """A bell around a frequency that is drawn from a range."""
+        high_hz = min(high_hz, 0.9 * self.top_hz)
+        centre = np.log2(self.log_uniform(min(low_hz, high_hz / 2), high_hz))
+        return 1 / (1 + ((self.octaves - np.float32(centre)) / octaves) ** 4)
+
+
+def _swell(canvas: Canvas) -> Samples:
+    """Wind, or traffic that comes and goes."""
+    level = 10 ** (canvas.rng.uniform(0.2, 0.6) * canvas.drift(canvas.log_uniform(0.5, 4)))
+    return np.outer(level, canvas.band(80, 2500, canvas.rng.uniform(0.7, 2)) * canvas.ripple(3))
+
+
+def _hum(canvas: Canvas) -> Samples:
+    """Mains, a fan or an idling engine: steady harmonics."""
+    pitch = canvas.rng.choice([50, 60, 100, 120, canvas.log_uniform(70, 700)])
+    comb = np.cos(np.pi / float(pitch) * canvas.hz) ** 16 * (canvas.hz > pitch / 2)
+    spectrum = comb * canvas.ripple(6) * canvas.hz ** -canvas.rng.uniform(0.5, 2.5)
+    return np.outer(10 ** (0.05 * canvas.drift(1)), spectrum)
+
+
+def _voice(canvas: Canvas) -> Samples:
+    """A talker: gliding harmonics under three moving formants, in syllables and phrases."""
+    rng, hz = canvas.rng, canvas.hz[canvas.hz < HIGHEST_VOICE_HZ]
+    pitch = canvas.log_uniform(90, 280) * 2 ** (0.15 * canvas.drift(0.25) + 0.1 * canvas.drift(1.5))
+    comb = np.square(np.square(np.square(np.cos(np.outer(np.pi / pitch, hz))))) + 0.02
+    formants = np.zeros_like(comb)
+    for centre, width, gain in ((500, 130, 1), (1500, 170, 0.15), (2700, 250, 0.03)):
+        track = centre * 2 ** (0.35 * (500 / centre) ** 0.4 * canvas.drift(0.12))
+        formants += gain / np.square(1 + np.square((hz - track[:, None]) / width))
+    phrases = canvas.drift(rng.uniform(0.8, 2)) > -0.4
+    syllables = canvas.drift(0.09)
+    power = np.outer(0.002 * phrases * (syllables < -0.9), canvas.band(3500, 7000, 0.5))  # fricatives
+    power[:, : len(hz)] += (
+        comb * formants * (hz > pitch[:, None] / 2) * (phrases * (syllables + 0.6).clip(0) ** 2)[:, None]
+    )
+    return power
+
+
+def _voices(canvas: Canvas) -> Samples:
+    """One to four talkers, across a room."""
+    power = sum(canvas.log_uniform(0.2, 1) * _voice(canvas) for _ in range(canvas.rng.integers(1, 5)))
+    return _ring(np.asarray(power), canvas.rng.uniform(0.3, 0.85))
+
+
+def _insects(canvas: Canvas) -> Samples:
+    """Crickets, cicadas or frogs: narrow bands that pulse."""
+    rng, spectra, levels = canvas.rng, [], []
+    for _ in range(rng.integers(1, 5)):
+        pulses = (canvas.seconds * canvas.log_uniform(1, 25) + 0.2 * canvas.drift(0.7)) % 1 < rng.uniform(0.25, 1)
+        levels.append(pulses * 10 ** (0.3 * canvas.drift(1.5)) * canvas.log_uniform(0.1, 1))
+        spectra.append(canvas.band(1500, 13000, canvas.log_uniform(0.03, 0.35)))
+    return np.transpose(levels).astype(np.float32) @ np.array(spectra)
+
+
+def _chirps(canvas: Canvas) -> Samples:
+    """Far birds, squeaks and beeps: short gliding tones."""
+    rng = canvas.rng
+    centre = np.log2(canvas.log_uniform(min(700, canvas.top_hz / 4), min(7000, 0.7 * canvas.top_hz)))
+    track = centre + rng.uniform(0, 0.3) * canvas.drift(canvas.log_uniform(0.04, 0.3)) + 0.3 * canvas.drift(2)
+    sounding = (canvas.drift(canvas.log_uniform(0.04, 0.3)) + canvas.drift(1) - 0.6).clip(0, 1)
+    distance = np.square((canvas.octaves - track[:, None].astype(np.float32)) / 0.04)
+    return _ring(sounding[:, None] / np.square(1 + distance), 0.5)
+
+
+def _clatter(canvas: Canvas) -> Samples:
+    """Steps, cups and doors: knocks at no steady pace."""
+    rng, kinds = canvas.rng, 4
+    struck = rng.random((canvas.frames, kinds)) < canvas.log_uniform(0.3, 3) * FRAME / kinds
+    levels = _ring((struck * 10 ** rng.uniform(-1.5, 0, struck.shape)).astype(np.float32), rng.uniform(0.4, 0.85))
+    return levels @ np.array([canvas.band(150, 6000, rng.uniform(0.4, 1.5)) * canvas.ripple(4) for _ in range(kinds)])
+
+
+def _ring(power: Samples, decay: float) -> Samples:
+    """Each frame rings on into the next ones, in place."""
+    for shift in (1, 2, 4, 8, 16):
+        power[shift:] += decay**shift * power[:-shift]
+    return power
+
+
+LAYERS: dict[str, Callable[[Canvas], Samples]] = {
+    "swell": _swell,
+    "hum": _hum,
+    "voices": _voices,
+    "insects": _insects,
+    "chirps": _chirps,
+    "clatter": _clatter,
+}
+
+
+def _sound(canvas: Canvas, power: Samples, length: int) -> Samples:
+    """Noise with that spectrogram, by overlap-add under a sine window."""
+    parts = canvas.rng.standard_normal((*power.shape, 2), np.float32) * np.sqrt(power, dtype=np.float32)[..., None]
+    window = np.sin(np.pi * (np.arange(2 * canvas.hop, dtype=np.float32) + 0.5) / (2 * canvas.hop))
+    frames = scipy.fft.irfft(parts.view(np.complex64)[..., 0]) * window
+    samples = (frames[:-1, canvas.hop :] + frames[1:, : canvas.hop]).ravel()[:length]
+    return samples / samples.std()
+
+
+def ambience(layers: Sequence[str], length: int, rate: int, rng: Generator) -> Samples:
+    """The named layers over a bed of coloured noise, with unit variance."""
+    canvas = Canvas(length, rate, rng)
+    bed = canvas.hz ** -rng.uniform(0.3, 2) * canvas.ripple(3)
+    power = np.outer(10 ** (rng.uniform(0, 0.15) * canvas.drift(2)), bed)
+    for name in layers:
+        layer = LAYERS[name](canvas)
+        loud = np.quantile(layer.sum(axis=1), 0.97) + 1e-30
+        spectrum = layer.sum(axis=0) + 1e-30
+        # The bed's power over the bins that the layer covers, each counted by the layer's share of its peak.
+        masking = bed @ (spectrum / spectrum.max()) ** 0.5
+        power += layer * np.float32(
+            masking / max(loud, 0.05 * layer.sum(axis=1).max()) * 10 ** (rng.uniform(*LAYER_DB) / 10)
+        )
+    return _sound(canvas, power, length)
