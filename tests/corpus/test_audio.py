@@ -6,18 +6,30 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from diffcrnn.corpus import audio, spans
+from diffcrnn.corpus.channels import to_mono
 from diffcrnn.corpus.mel import Mel
 from diffcrnn.corpus.support.errors import InputError
 
+CODECS = {"m4a": "aac", "aac": "aac", "mov": "aac", "mkv": "aac", "webm": "libopus", "mp3": "libmp3lame"}
+CONTAINERS = {"rf64": {"format": "RF64"}, "opus": {"format": "OGG", "subtype": "OPUS"}}
 
-def write_m4a(path, samples, rate):
-    with av.open(str(path), "w") as media:
-        stream = media.add_stream("aac", rate=rate, layout="mono")
+
+def write_by_ffmpeg(path, samples, rate=RATE, **options):
+    with av.open(str(path), "w", options=options) as media:
+        stream = media.add_stream(CODECS[path.suffix[1:].lower()], rate=rate, layout="mono")
+        if path.suffix == ".mp3":
+            stream.options = {"abr": "1"}
         frame = av.AudioFrame.from_ndarray(samples[None], format="fltp", layout="mono")
         frame.sample_rate, frame.pts = rate, 0
-        for packet in [*stream.encode(frame), *stream.encode(None)]:
-            media.mux(packet)
+        media.mux([*stream.encode(frame), *stream.encode(None)])
     return path
+
+
+def write_any(path, samples, rate=RATE):
+    suffix = path.suffix[1:].lower()
+    if suffix in CODECS and suffix != "mp3":
+        return write_by_ffmpeg(path, samples, rate)
+    return write(path, samples, rate, **CONTAINERS.get(suffix, {}))
 
 
 @pytest.mark.parametrize(
@@ -34,18 +46,106 @@ def write_m4a(path, samples, rate):
 def test_every_format_gives_the_same_sound_at_the_same_time(tmp_path, name, rate, channels, options):
     samples = np.pad(tone(440, 0.5, rate), rate // 4)
     if name.endswith("m4a"):
-        write_m4a(tmp_path / name, samples, rate)
+        write_by_ffmpeg(tmp_path / name, samples, rate)
     else:
         write(tmp_path / name, np.tile(samples[:, None], channels), rate, **options)
     assert audio.read(tmp_path / name, RATE)[5000:11000] == pytest.approx(tone(440)[1000:7000], abs=0.05)
 
 
-@pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.mp3", "a.aiff", "a.m4a"])
-def test_truncated_files_are_refused_by_name(tmp_path, name):
-    path = (write_m4a if name.endswith("m4a") else write)(tmp_path / name, noise(3), RATE)
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    with pytest.raises(InputError, match=f"{name}.*truncated"):
+@pytest.mark.parametrize("suffix", "wav rf64 w64 aiff caf flac ogg opus mp3 m4a AAC mov mkv webm".split())  # noqa: SIM905
+def test_a_file_is_read_whole_and_refused_once_truncated(tmp_path, suffix):
+    path = write_any(tmp_path / f"a.{suffix}", noise(6))
+    assert audio.is_audio(path.name)
+    assert audio.duration(path) == pytest.approx(6, abs=0.15)
+    whole = path.read_bytes()
+    for share in (0.5, 0.93):
+        path.write_bytes(whole[: int(share * len(whole))])
+        with pytest.raises(InputError, match=f"a.{suffix}.*truncated"):
+            audio.read(path, RATE)
+
+
+@pytest.mark.parametrize("stated", [0, 16000, 96044, 0xFFFFFFFF], ids=["unfinished", "stale", "itself", "streamed"])
+def test_a_wav_whose_header_is_wrong_is_read_to_its_end(tmp_path, stated):
+    path = write(tmp_path / "a.wav", noise(3))
+    right, data = audio.read(path, RATE), bytearray(path.read_bytes())
+    data[4:8], data[40:44] = (size.to_bytes(4, "little") for size in (min(stated + 36, 0xFFFFFFFF), stated))
+    path.write_bytes(data)
+    assert np.array_equal(audio.read(path, RATE), right)
+    assert np.array_equal(next(audio.excerpts(path, RATE, [(2, 3)])), right[2 * RATE :])
+
+
+@pytest.mark.parametrize("trailer", [b"guan\x05\0\0\0hello", b"TAG" + b"x" * 125, bytes(9000)], ids=range(3))
+def test_what_follows_the_audio_of_a_wav_is_not_heard(tmp_path, trailer):
+    path = write(tmp_path / "a.wav", noise(1))
+    path.write_bytes(path.read_bytes() + trailer)
+    assert audio.duration(path) == 1
+
+
+@pytest.mark.parametrize(("suffix", "writer"), [("mp3", write), ("mp3", write_by_ffmpeg), ("ogg", write)])
+def test_files_joined_end_to_end_are_read_whole(tmp_path, suffix, writer):
+    path = tmp_path / f"a.{suffix}"
+    path.write_bytes(b"".join([writer(path, noise(seconds), 44100).read_bytes() for seconds in (8, 4)]))
+    assert audio.duration(path) == pytest.approx(12 * RATE / 44100, abs=0.15)
+
+
+def test_joined_wavs_are_refused(tmp_path):
+    path = write(tmp_path / "a.wav", noise(1))
+    path.write_bytes(2 * path.read_bytes())
+    with pytest.raises(InputError, match="more audio than its header"):
         audio.read(path, RATE)
+
+
+def test_an_mp3_of_varying_bit_rate_needs_no_header(tmp_path):
+    samples = np.concatenate([noise(1, rate=44100), np.zeros(9 * 44100, np.float32)])
+    path = write_by_ffmpeg(tmp_path / "a.mp3", samples, 44100, write_xing="0")
+    assert audio.duration(path) == pytest.approx(10, abs=0.1)
+
+
+def test_content_decides_the_decoder_and_playlists_are_not_followed(tmp_path):
+    write_by_ffmpeg(tmp_path / "a.m4a", noise(1)).rename(tmp_path / "a.wav")
+    assert audio.duration(tmp_path / "a.wav") == pytest.approx(1, abs=0.1)
+    (tmp_path / "b.mp4").write_text("ffconcat version 1.0\nfile a.wav\n")
+    with pytest.raises(InputError, match="unreadable"):
+        audio.duration(tmp_path / "b.mp4")
+
+
+def read_channels(tmp_path, *channels):
+    return audio.read(write(tmp_path / "a.wav", np.stack(channels, axis=1), subtype="FLOAT"), RATE)
+
+
+@pytest.mark.parametrize("seconds", [0.01, 0.3, 20.1])
+def test_channels_in_opposite_phase_do_not_cancel(tmp_path, seconds):
+    assert np.array_equal(read_channels(tmp_path, noise(seconds), -noise(seconds)), noise(seconds))
+
+
+def test_a_low_tone_in_opposite_phase_is_heard_over_hiss(tmp_path):
+    mono = read_channels(tmp_path, tone(100) + noise(1, 0, amplitude=0.02), noise(1, 1, amplitude=0.02) - tone(100))
+    assert np.abs(mono - tone(100)).max() < 0.1
+
+
+def test_ordinary_channels_are_averaged(tmp_path):
+    rumble = [np.cumsum(noise(20, seed)) / 300 for seed in (1, 2)]
+    for channels in (rumble, (noise(2), noise(2, 1)), (noise(2), noise(2)), (noise(2), *[0 * noise(2)] * 5)):
+        np.testing.assert_allclose(read_channels(tmp_path, *channels), np.mean(channels, axis=0), atol=1e-6)
+
+
+def test_one_channel_takes_over_without_a_click_and_in_time(tmp_path):
+    hum, burst = tone(50, 6, amplitude=0.01), np.pad(tone(3000) * np.hanning(RATE).astype(np.float32), (33000, 47000))
+    mono = read_channels(tmp_path, hum + burst, -burst)
+    assert np.abs(mono - burst)[33000:49000].max() < 0.011
+    assert np.abs(np.diff(mono - burst)).max() < 1.2 * np.abs(np.diff(hum)).max()
+    np.testing.assert_allclose(mono[:RATE], hum[:RATE] / 2, atol=1e-7)
+
+
+@given(st.integers(1, 40), st.integers(1, 700))
+def test_mixing_channels_does_not_depend_on_the_blocks(pieces, length):
+    left = noise(length, rate=1)
+    frames = np.stack([left, np.where(np.arange(length) // 130 % 2, left, -left)], axis=1)
+    whole, pieced = (
+        np.concatenate([block for block, _ in to_mono((part, 100) for part in np.array_split(frames, count))])
+        for count in (1, pieces)
+    )
+    np.testing.assert_allclose(pieced, whole, atol=1e-6)
 
 
 @pytest.mark.parametrize(("samples", "message"), [(np.zeros(0), "no samples"), (np.array([0, np.nan, 0]), "NaN")])
@@ -67,14 +167,17 @@ def test_excerpts_span_blocks_and_may_overlap(tmp_path):
         assert np.array_equal(found, whole[int(onset * RATE) : offset * RATE])
 
 
-@pytest.mark.parametrize("suffix", ["wav", "flac", "ogg"])
-@pytest.mark.parametrize("rate", [RATE, 11025])
-def test_a_late_excerpt_is_the_same_whether_or_not_the_file_can_seek(tmp_path, suffix, rate):
-    path = write(tmp_path / f"a.{suffix}", noise(12))
-    whole = audio.read(path, rate)
-    for onset, offset in [(2, 3), (9, 20), (30, 31)]:
-        (found,) = audio.excerpts(path, rate, [(onset, offset)])
-        np.testing.assert_allclose(found, whole[onset * rate : offset * rate], atol=1e-5)
+@pytest.mark.parametrize("suffix", ["wav", "flac", "ogg", "mp3", "opus", "m4a", "webm"])
+def test_a_late_excerpt_has_the_samples_of_a_whole_read(tmp_path, suffix):
+    sweep = 0.3 * np.sin(0.1 * np.arange(20 * RATE) ** 1.1).astype(np.float32)
+    path = write_any(tmp_path / f"a.{suffix}", sweep)
+    # AAC makes up noise from a running random state, and Opus's predictors only converge.
+    tolerance = {"m4a": 2e-3, "opus": 2e-3}.get(suffix, 1e-5)
+    for rate in (RATE, 11025):
+        whole = audio.read(path, rate)
+        for onset, offset in [(2, 3), (9, 10), (16, 25), (30, 31)]:
+            (found,) = audio.excerpts(path, rate, [(onset, offset)])
+            np.testing.assert_allclose(found, whole[onset * rate : offset * rate], atol=tolerance)
 
 
 @given(st.integers(1, 900), st.integers(1, 12))
