@@ -1,8 +1,9 @@
 """`diffcrnn ablate`: arms of a study over several seeds, and their paired differences."""
 
 from collections.abc import Mapping, Sequence
+from itertools import starmap
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from pydantic import Field, ValidationError
@@ -11,17 +12,23 @@ from scipy.special import stdtrit
 from diffcrnn.corpus.support.errors import InputError
 from diffcrnn.corpus.support.progress import notice
 from diffcrnn.corpus.support.settings import Settings
-from diffcrnn.pipelines.params.file import lookup, parse_yaml
+from diffcrnn.detect.metrics.registry import METRICS, TAG_METRICS
+from diffcrnn.pipelines.params.file import parse_yaml
 from diffcrnn.pipelines.studies import trials
-from diffcrnn.pipelines.studies.trials import PipelineTrial, Trial, trial_params
+from diffcrnn.pipelines.studies.trials import Part, PipelineTrial, Trial, trial_params
 from diffcrnn.pipelines.tables import markdown
 
 STUDIES = "studies.yaml"
-METRICS = {
-    "detect": ("segment.f1", "segment.error_rate", "event.f1", "psds1", "psds2"),
-    "tag": ("map", "auc", "d_prime"),
+# The first of each decides a study's conclusions.
+REGISTRIES = {"detect": METRICS, "tag": TAG_METRICS}
+CAVEATS = {
+    ("detect", "validation"): "Each run's thresholds were fitted on this validation data, so every arm's F1 and error "
+    "rate are a little optimistic. PSDS uses no threshold.",
+    ("tag", "validation"): "The validation clips were held out of the training part.",
+    **dict.fromkeys(
+        (("detect", "test"), ("tag", "test")), "A setting chosen from this table makes later test scores optimistic."
+    ),
 }
-MAIN = {"detect": "segment F1", "tag": "mAP"}  # the first of each
 CONFIDENCE = 0.95
 
 
@@ -64,33 +71,40 @@ def _sentence(arm: str, first: str, name: str, main: dict[str, Any]) -> str:
     return f"Compared with {first}, {arm} {'helped' if main['difference'] > 0 else 'hurt'}: {change}."
 
 
-def _trial(study: Study, overrides: dict[str, Any], number: int, data: Path | str | None) -> Trial:
+def _trial(study: Study, overrides: dict[str, Any], number: int, data: Path | str | None, on: Part) -> Trial:
     if study.task == "detect":
-        return PipelineTrial(trial_params(overrides | {"seed": trial_params(overrides).seed + number}))
+        return PipelineTrial(trial_params(overrides | {"seed": trial_params(overrides).seed + number}), on)
     if data is None:
-        raise InputError("a study of the tagger needs --data: AudioSet's embeddings, with a training and an eval part")
+        raise InputError("a study of the tagger needs --data: AudioSet's embeddings")
     from diffcrnn.pipelines.studies.tag_trials import TagTrial  # loads torch
 
-    return TagTrial(Path(data), overrides, number)
+    return TagTrial(Path(data), overrides, number, on)
 
 
-def _result(name: str, study: Study, plan: list[dict[str, Trial]]) -> dict[str, Any]:
+def _result(name: str, study: Study, plan: list[dict[str, Trial]], on: Part) -> dict[str, Any]:
     runs: dict[str, list[dict[str, Any]]] = {arm: [] for arm in study.arms}
     for arms in plan:
         for arm, trial in arms.items():
             notice(f"Study {name}: {arm}, run {len(runs[arm]) + 1} of {len(plan)}")
             runs[arm].append(trial.metrics())
-    (first, *others), metrics = runs, METRICS[study.task]
-    table = {
-        arm: {key: paired(*([lookup(m, key) for m in runs[a]] for a in (arm, first))) for key in metrics}
-        for arm in runs
-    }
+    first, *others = runs
+    main, *_ = metrics = [metric for metric in REGISTRIES[study.task].values() if metric.in_studies]
+    table: dict[str, dict[str, Any]] = {arm: {} for arm in runs}
+    for metric in metrics:
+        values = {arm: [metric.value_in(run) for run in runs[arm]] for arm in runs}
+        if all(None not in of_arm for of_arm in values.values()):
+            for arm in runs:
+                table[arm][metric.name] = paired(values[arm], values[first])
+    if main.name not in table[first]:
+        raise InputError(f"study {name}: the {on} data has no labels from which to tell the {main.title}")
     return {
         "about": study.about,
         "seeds": len(plan),
         "steps": plan[0][first].steps,
+        "scored_on": on,
+        "caveat": CAVEATS[study.task, on],
         "arms": table,
-        "conclusions": [_sentence(arm, first, MAIN[study.task], table[arm][metrics[0]]) for arm in others],
+        "conclusions": [_sentence(arm, first, main.title, table[arm][main.name]) for arm in others],
     }
 
 
@@ -100,38 +114,53 @@ def ablate(
     seeds: int = 3,
     settings: Mapping[str, Any] | None = None,
     data: Path | str | None = None,
+    on: Part = "validation",
 ) -> dict[str, Any]:
     """Run studies on the project in the current folder, or those of the tagger on `data`.
 
-    `settings` holds for every arm, to set a smaller budget.
+    `settings` holds for every arm, to set a smaller budget. Runs are scored `on` validation data, so that the test
+    set stays out of the choices that a study invites.
+
+    >>> study = diffcrnn.ablate("diffusion", settings={"train.steps": 500})["diffusion"]  # doctest: +SKIP
+    >>> list(study["arms"]), study["scored_on"]  # doctest: +SKIP
+    (['real audio alone', 'generated audio'], 'validation')
     """
     names, studies = [names] if isinstance(names, str) else names, load_studies()
     if unknown := [name for name in names if name not in studies]:
         raise InputError(f"no study is called {unknown[0]!r}; the studies are {', '.join(studies)}")
     if seeds < 2:
         raise InputError("a spread needs at least 2 seeds")
+    if on not in get_args(Part):
+        raise InputError(f"on: expected validation or test, not {on!r}")
     plans = {}
     for name in names:
         study = studies[name]
         shared = study.settings | dict(settings or {})
         plans[name] = [
-            {arm: _trial(study, shared | own, n, data) for arm, own in study.arms.items()} for n in range(seeds)
+            {arm: _trial(study, shared | changes, number, data, on) for arm, changes in study.arms.items()}
+            for number in range(seeds)
         ]
         if len({trial.identity for trial in plans[name][0].values()}) == 1:
             raise InputError(f"study {name}: under these settings its arms are all the same; change the settings")
         if len({(trial.steps, trial.split) for trial in plans[name][0].values()}) > 1:
             raise InputError(f"study {name}: its arms must have the same train.steps and split")
-    return {name: _result(name, studies[name], plan) for name, plan in plans.items()}
+    return {name: _result(name, studies[name], plan, on) for name, plan in plans.items()}
+
+
+def _row(arm: str, by_metric: dict[str, Any]) -> list[str]:
+    main = next(iter(by_metric.values()))
+    means = (f"{figures['mean']:.3f} ({figures['sd']:.3f})" for figures in by_metric.values())
+    return [arm, *means, f"{main['difference']:+.3f}"]
 
 
 def describe(results: dict[str, Any]) -> str:
     parts = []
     for name, study in results.items():
         keys = list(next(iter(study["arms"].values())))
-        rows = (
-            (arm, *(f"{own[k]['mean']:.3f} ({own[k]['sd']:.3f})" for k in keys), f"{own[keys[0]]['difference']:+.3f}")
-            for arm, own in study["arms"].items()
-        )
-        parts.append(f"{name}: mean (standard deviation) of {study['seeds']} seeds at {study['steps']} steps")
-        parts += [markdown(("arm", *keys, f"paired difference in {keys[0]}"), rows), "\n".join(study["conclusions"])]
+        parts += [
+            f"{name}: mean (standard deviation) of {study['seeds']} seeds at {study['steps']} steps, "
+            f"on the {study['scored_on']} data",
+            markdown(("arm", *keys, f"paired difference in {keys[0]}"), starmap(_row, study["arms"].items())),
+            "\n".join([*study["conclusions"], study["caveat"]]),
+        ]
     return "\n\n".join(parts)

@@ -3,15 +3,28 @@
 import os
 from pathlib import Path
 
+from diffcrnn.corpus.audio import is_audio
 from diffcrnn.corpus.download import PUBLIC, download
+from diffcrnn.corpus.formats.names import printable
 from diffcrnn.corpus.support.errors import InputError
-from diffcrnn.corpus.support.files import data_root, digest_file, digest_json, read_json, visible_files, write_json
+from diffcrnn.corpus.support.files import (
+    data_root,
+    digest,
+    digest_file,
+    digest_json,
+    read_json,
+    visible_files,
+    write_json,
+)
+from diffcrnn.corpus.support.inputs_lock import locked
 from diffcrnn.corpus.support.settings import NAMES_DATA
 from diffcrnn.pipelines.params.data import DataSettings
 from diffcrnn.pipelines.params.file import keys_marked
 from diffcrnn.pipelines.project import graph
 
 DEMO = "demo"
+TEXT_PROBE_BYTES = 8000  # git takes a file for text if it has no NUL among these
+MOST_TEXT_BYTES = 100 * 2**20  # GitHub takes no larger file
 
 
 def downloads() -> Path:
@@ -39,18 +52,21 @@ def as_setting(name: Path | str, project: Path) -> str:
     return f"./{path.relative_to(project).as_posix()}" if path.is_relative_to(project) else str(path)
 
 
-def all_here(data: DataSettings) -> bool:
-    return all(name == DEMO or _place(name).exists() for name in names(data))
+def is_here(name: str) -> bool:
+    return _place(name).exists()
+
+
+def absent(data: DataSettings) -> list[str]:
+    """The user's sets that are not on this machine."""
+    return [name for name in names(data) if not is_named(name) and not is_here(name)]
 
 
 def locate(name: str) -> Path:
     """The folder or file, downloaded first if it is a public set. The demo has no place until it is made."""
     if name in PUBLIC:
         return download(name, downloads())
-    if not _place(name).exists():
-        raise InputError(
-            f"{name}: no such file or folder; correct the path, or in a project `dvc pull` its versioned copy"
-        )
+    if not is_here(name):
+        raise InputError(f"{name}: no such file or folder; correct the path")
     return _place(name)
 
 
@@ -67,18 +83,30 @@ def refuse_overlap(data: DataSettings, project: Path) -> None:
                 )
 
 
-def contents(data: DataSettings) -> str:
-    """A hash of all the data's files. A file is read again only when its size or times have changed."""
-    memory = graph.CACHE / "hashes.json"
-    known, seen, hashes = read_json(memory) if memory.is_file() else {}, {}, {}
-    for name in names(data):
-        if not is_named(name):
-            root = data_root(_place(name))
-            for file in visible_files(root):
-                if file.exists():
-                    stat = file.stat()
-                    key = f"{file} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
-                    seen[key] = hashes[f"{name} {file.relative_to(root)}"] = known.get(key) or digest_file(file)
+def _digest(file: Path) -> str:
+    """Of text, whatever its line ends, since git changes them on Windows."""
+    with file.open("rb") as opened:
+        start = opened.read(TEXT_PROBE_BYTES)
+        if is_audio(file.name) or b"\0" in start or file.stat().st_size > MOST_TEXT_BYTES:
+            return digest_file(file)
+        return digest((start + opened.read()).replace(b"\r\n", b"\n"))
+
+
+def hashes(data: DataSettings) -> dict[str, str]:
+    """A hash of each of the user's sets. That of a set which is not on this machine comes from inputs.lock.
+
+    A file is read again only when its size or times have changed.
+    """
+    memory = graph.CACHE / "digests.json"
+    known, seen = read_json(memory) if memory.is_file() else {}, {}
+    by_set = {name: locked("data").get(name, "") for name in names(data) if not is_named(name)}
+    for name in filter(is_here, by_set):
+        root, by_file = data_root(_place(name)), {}
+        for file in filter(Path.exists, visible_files(root)):
+            stat = file.stat()
+            key = printable(f"{file} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}")
+            seen[key] = by_file[file.relative_to(root).as_posix()] = known.get(key) or _digest(file)
+        by_set[name] = digest_json([name, by_file])
     if seen != known:
         write_json(memory, seen)
-    return digest_json(hashes)
+    return by_set

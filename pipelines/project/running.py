@@ -5,28 +5,40 @@ import shutil
 from importlib import import_module
 from pathlib import Path
 
+from diffcrnn.corpus.learning.pretrained import pinned_commit
 from diffcrnn.corpus.support.errors import InputError
-from diffcrnn.corpus.support.files import digest_file, digest_folder, digest_json
+from diffcrnn.corpus.support.files import digest_file, digest_folder, digest_json, write_text
+from diffcrnn.corpus.support.inputs_lock import lock
 from diffcrnn.corpus.support.progress import notice
-from diffcrnn.pipelines.params.file import load_params
+from diffcrnn.corpus.support.settings import NAMES_FOLDER
+from diffcrnn.pipelines.params.file import keys_marked, load_params
 from diffcrnn.pipelines.params.schema import Params
-from diffcrnn.pipelines.project import graph, locations, stamps
+from diffcrnn.pipelines.project import copies, dvc_file, graph, locations, stamps
 from diffcrnn.pipelines.project.graph import STAGES
 
 
+def _pin_hub_models(params: Params) -> None:
+    for key, name in stamps.named_models(params).items():
+        if key not in keys_marked(NAMES_FOLDER):
+            pinned_commit(name)
+
+
+def _lock_inputs(params: Params) -> None:
+    """Bring inputs.lock up to date, and see that each absent set has its copy."""
+    needed = [copies.set_aside(name) for name in locations.absent(params.data)]
+    for unused in set(copies.SET_ASIDE.glob("*")) - set(needed):
+        shutil.rmtree(unused)
+    lock("data", locations.hashes(params.data))
+    _pin_hub_models(params)
+
+
 def _prepare(params: Params) -> None:
-    if (source := stamps.source_stamp(params)) is None:
-        for name in locations.names(params.data):
-            if name != locations.DEMO:
-                locations.locate(name)  # downloads it, or says that it is missing
-        source = stamps.source_stamp(params)
-    elif not locations.all_here(params.data):
-        notice(f"The original data is not on this machine; using its versioned copy in {graph.SOURCE}")
-    assert source is not None
-    graph.STAMPS.mkdir(parents=True, exist_ok=True)
+    dvc_file.refuse_outdated()
+    _lock_inputs(params)
+    for name in locations.absent(params.data):
+        notice(f"{name} is not on this machine; using its versioned copy")
     for stage in STAGES.values():
-        content = source if stage.name == "snapshot" else stamps.stamp(stage, params)
-        stage.stamp.write_bytes(stamps.to_text(content).encode())
+        write_text(stage.stamp, stamps.to_text(stamps.stamp(stage, params)))
 
 
 def _try_mix_settings(params: Params) -> None:

@@ -17,6 +17,7 @@ from diffcrnn.corpus.support.files import visible_files
 from diffcrnn.corpus.support.progress import notice
 from diffcrnn.pipelines.params.data import DataSettings, DataSource
 from diffcrnn.pipelines.project import demo, locations
+from diffcrnn.pipelines.project.copies import Copies
 
 WARNINGS_SHOWN = 10
 UNLABELLED = "data.unlabelled"  # the folder that such recordings get among the training data
@@ -30,6 +31,7 @@ class ProjectData:
     impulses: list[Recording]
     generated: list[Recording]
     captioned: list[Recording]
+    copies: Copies
 
 
 def _renamed(recording: Recording, names: Mapping[str, str]) -> Recording:
@@ -70,25 +72,38 @@ def _narrowed(recordings: list[Recording], classes: list[str]) -> list[Recording
     return kept
 
 
+def _audio_files(path: Path) -> list[Recording]:
+    files = [file for file in (visible_files(path) if path.is_dir() else [path]) if is_audio(file.name)]
+    root = path if path.is_dir() else path.parent
+    return [Recording(file.relative_to(root).as_posix(), "clip", file) for file in files]
+
+
 class _Loader:
     def __init__(self, data: DataSettings, scratch: Path) -> None:
         self.data, self.scratch = data, scratch
         self.problems: list[Problem] = []
         self.written: set[str] = set()  # every class, before renaming
+        self.copies = Copies(data)
 
-    def labelled(self, entry: DataSource) -> list[Recording]:
-        path = demo.write_demo(self.scratch) if entry.path == locations.DEMO else locations.locate(entry.path)
+    def _read_labelled(self, path: Path) -> list[Recording]:
         dataset = read_dataset(path)
         for problem in dataset.problems:
             excused = self.data.skip_missing and problem.what.startswith(MISSING_AUDIO)
             self.problems.append(replace(problem, fatal=False) if excused else problem)
-        classes = set(class_counts(dataset.recordings))
+        return dataset.recordings
+
+    def labelled(self, entry: DataSource) -> list[Recording]:
+        if entry.path == locations.DEMO:
+            recordings = self._read_labelled(demo.write_demo(self.scratch))
+        else:
+            recordings = self.copies.read(entry.path, "with labels", self._read_labelled)
+        classes = set(class_counts(recordings))
         self.written |= classes | set(entry.rename.values())
         self.problems += [
             Problem(entry.path, f"rename: it has no class {c!r}") for c in entry.rename if c not in classes
         ]
         licence = entry.licence or (PUBLIC[entry.path].licence if entry.path in PUBLIC else None)
-        recordings = [replace(r, licence=licence) for r in dataset.recordings] if licence else dataset.recordings
+        recordings = [replace(r, licence=licence) for r in recordings] if licence else recordings
         recordings = [_renamed(_renamed(recording, entry.rename), self.data.rename) for recording in recordings]
         if entry.reviewed_classes is not None:
             recordings = [_only_reviewed(recording, entry.reviewed_classes) for recording in recordings]
@@ -97,12 +112,9 @@ class _Loader:
     def unlabelled(self, name: str | None) -> list[Recording]:
         if not name:
             return []
-        path = locations.locate(name)
-        files = [file for file in (visible_files(path) if path.is_dir() else [path]) if is_audio(file.name)]
-        if not files:
+        if not (recordings := self.copies.read(name, "as audio", _audio_files)):
             self.problems.append(Problem(name, "holds no audio files"))
-        root = path if path.is_dir() else path.parent
-        return self.inspected([Recording(file.relative_to(root).as_posix(), "clip", file) for file in files])
+        return self.inspected(recordings)
 
     def inspected(self, recordings: list[Recording]) -> list[Recording]:
         dataset = inspect_audio(Dataset(recordings))
@@ -148,6 +160,7 @@ def load_sources(data: DataSettings, scratch: Path, described: Collection[str] =
         loader.unlabelled(data.impulse_responses),
         loader.inspected(_narrowed(generated, classes)),
         loader.inspected(training_part(captioned)),
+        loader.copies,
     )
     problems = loader.problems + class_problems(sources.train) + [p for p in class_problems(train + test) if p.fatal]
     refuse(dict.fromkeys(problems))
