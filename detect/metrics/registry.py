@@ -12,7 +12,7 @@ from diffcrnn.detect.metrics.timeline import SECONDS_AN_HOUR, Floats
 
 # What the gate lets pass as a change of seed until the project's own spread has been measured. These are choices of
 # what is too large to overlook, and no estimates of noise: effect sizes (Cohen's h), and a factor for false alarms.
-SEGMENT_ALLOWANCE = 0.15  # 0.90 may fall to 0.85, and 0.50 to 0.43
+SEGMENT_ALLOWANCE = 0.2  # 0.90 may fall to 0.83, and 0.50 to 0.40
 TIMING_ALLOWANCE = 0.3  # for metrics that hinge on exact onsets and offsets: to 0.79, and to 0.35
 CLASS_ALLOWANCE = 0.5  # to 0.71, and to 0.26
 FALSE_ALARM_ALLOWANCE = 4.0

@@ -1,7 +1,9 @@
 # Reproduces the pipeline for each pull request, and fails if the detector is worse than on the target branch.
-# Set the repository variable DIFFCRNN_SOURCE to where pip finds diffcrnn: a git URL or a wheel.
-# Unless the data is in the repository, add the credentials of your DVC remote to the "Reproduce" step.
-name: gate
+# In the repository's settings, under "Secrets and variables":
+#   variable DIFFCRNN_SOURCE  where pip finds the diffcrnn that you use: a git URL with its commit, or a wheel
+#   secret DVC_CONFIG_LOCAL   the text of a .dvc/config.local with the credentials of your DVC remote
+#   secret DVC_KEY_FILE       an SSH key or Google key file, if any, which that text names as tmp/key
+name: __NAME__
 on: pull_request
 permissions:
   contents: read
@@ -11,6 +13,7 @@ jobs:
     defaults:
       run:
         shell: bash
+        working-directory: __FOLDER__
     env:
       DIFFCRNN_SOURCE: ${{ vars.DIFFCRNN_SOURCE }}
       BASELINE: ${{ github.event.pull_request.base.sha }}
@@ -20,14 +23,32 @@ jobs:
           fetch-depth: 0
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version: __PYTHON__
       - name: Install
         run: |
-          pip install torch --index-url https://download.pytorch.org/whl/cpu
-          pip install "${DIFFCRNN_SOURCE:?set the repository variable DIFFCRNN_SOURCE}"
+          pip install -c constraints.txt torch --index-url https://download.pytorch.org/whl/cpu
+          pip install -c constraints.txt "${DIFFCRNN_SOURCE:?set the repository variable DIFFCRNN_SOURCE}"
+      - name: Reach the remote
+        env:
+          DVC_CONFIG_LOCAL: ${{ secrets.DVC_CONFIG_LOCAL }}
+          DVC_KEY_FILE: ${{ secrets.DVC_KEY_FILE }}
+        run: |
+          umask 077
+          mkdir -p .dvc/tmp
+          printf '%s\n' "$DVC_CONFIG_LOCAL" > .dvc/config.local
+          printf '%s\n' "$DVC_KEY_FILE" > .dvc/tmp/key
+          remotes=$(dvc config --list | grep '^remote\..*\.url=' || true)
+          for kind in s3 gs azure ssh gdrive oss webdav webhdfs hdfs; do
+            if grep -Eq "url=${kind}s?://" <<< "$remotes"; then pip install -c constraints.txt "dvc[$kind]"; fi
+          done
       - name: Reproduce
         run: |
           if [ -n "$(dvc remote list)" ]; then dvc pull --allow-missing; fi
           dvc repro
+      - name: Compare
+        continue-on-error: true
+        run: diffcrnn compare "$BASELINE" workspace | tee -a "$GITHUB_STEP_SUMMARY"
       - name: Gate
-        run: diffcrnn gate --baseline "$BASELINE" --rescore | tee -a "$GITHUB_STEP_SUMMARY"
+        run: |
+          echo >> "$GITHUB_STEP_SUMMARY"
+          diffcrnn gate --baseline "$BASELINE" --rescore 2>&1 | tee -a "$GITHUB_STEP_SUMMARY"
