@@ -4,12 +4,15 @@ import logging
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from diffcrnn.corpus import bandwidth
 from diffcrnn.corpus.dataset import Recording
 from diffcrnn.corpus.support.errors import InputError
+from diffcrnn.corpus.support.files import write_text
+from diffcrnn.corpus.support.progress import notice
 from diffcrnn.detect.settings import QUICK_TRAINING, QUICK_WIDTH
 from diffcrnn.pipelines.params.file import PARAMS, render_params, validate, with_overrides
 from diffcrnn.pipelines.params.schema import Params
@@ -32,9 +35,12 @@ DEMO = {
     "train.steps": 400,
     **{f"train.{key}": value for key, value in QUICK_TRAINING.items()},
 }
+LOWEST_RATE = 4000  # that params.yaml accepts
 MOST_ITEMS = 5000  # that a new project is given: with their stems, about 10 GB
 WORKFLOW = Path(".github/workflows/gate.yml")
-IGNORED = ("/.cache/", "/data/", "/dvc_plots/", "/report.html")
+# Only what the pipeline writes: DVC overlooks data of the user's in a folder that git ignores, and `dvc gc` deletes it.
+IGNORED = (graph.CACHE, Path("dvc_plots"), graph.STAMPS, *(path for s in graph.STAGES.values() for path in s.outs))
+HASHED_TEXT = ("/dvc.lock", "/inputs.lock", "/splits.json", "/metrics/**")  # a checkout with CRLF would seem changed
 
 
 def default_params(overrides: Mapping[str, Any]) -> Params:
@@ -46,6 +52,25 @@ def _sizes_for(recordings: Sequence[Recording]) -> dict[str, int]:
     """An item holds about five events, so with one for each clip, next to no clip is left out of the corpus."""
     clips = sum(recording.kind == "clip" for recording in recordings)
     return {"mix.count": min(clips, MOST_ITEMS)} if clips > Params().mix.count else {}
+
+
+def _rate_for(recordings: Sequence[Recording], chosen: int | None) -> int:
+    """The rate that the user has `chosen`, unless it removes the labelled sound, or else one that suits the data."""
+    extents, usual = bandwidth.extents(recordings), Params().sample_rate
+    rate = chosen or min(max(bandwidth.choose_rate(extents, usual), LOWEST_RATE), bandwidth.RATES[-1])
+    bandwidth.refuse_rate(extents, rate)
+    if not chosen and rate != usual:
+        reason = "the labelled sound needs it" if rate > usual else "the files hold no more"
+        notice(f"sample_rate is {rate} Hz, since {reason}")
+    return rate
+
+
+def _add_lines(path: Path, lines: Iterable[str]) -> None:
+    """To one of git's files, which may be the user's already."""
+    present = path.read_bytes() if path.is_file() else b""
+    missing = [line.encode() + b"\n" for line in lines if line.encode() not in present.splitlines()]
+    with path.open("ab") as file:
+        file.writelines([b"\n", *missing] if present and not present.endswith(b"\n") else missing)
 
 
 def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
@@ -76,7 +101,12 @@ def init(
 ) -> None:
     """Check the data, then make a project for it. Without `train`, the project is the demo.
 
-    `settings` takes the dotted keys of params.yaml.
+    `settings` takes the dotted keys of params.yaml. Unless it is among them, `sample_rate` is chosen to suit the data.
+
+    >>> diffcrnn.init("new-project", train="clips", settings={"mix.count": 500})
+    >>> from pathlib import Path
+    >>> Path("new-project/params.yaml").is_file()
+    True
     """
     folder, sets = Path(folder), [train] if isinstance(train, str | Path) else list(train)
     if taken := [
@@ -86,26 +116,28 @@ def init(
     if not shutil.which("git"):
         raise InputError("git is not installed, and DVC needs it to compare metrics between revisions")
 
-    def params_from(place: Path, sizes: Mapping[str, Any]) -> Params:
+    def params_from(place: Path, fitted: Mapping[str, Any]) -> Params:
         given = {"data.train": [locations.as_setting(name, place) for name in sets]}
         others = {
             f"data.{key}": locations.as_setting(name, place)
             for key, name in (("test", test), ("backgrounds", backgrounds))
             if name
         }
-        return default_params({**sizes, **(settings or {}), **(given if sets else {}), **others})
+        return default_params({**fitted, **(settings or {}), **(given if sets else {}), **others})
 
     locations.refuse_overlap(params_from(folder, {}).data, folder)
     with tempfile.TemporaryDirectory() as scratch:
         here = params_from(Path.cwd(), {})
         sources = load_sources(here.data, Path(scratch), here.described_classes)
-    params = params_from(folder, _sizes_for(sources.train))
+        chosen = here.sample_rate if "sample_rate" in here.model_fields_set else None
+        fitted = {"sample_rate": _rate_for(sources.train, chosen), **_sizes_for(sources.train)}
+    params = params_from(folder, fitted)
     folder.mkdir(parents=True, exist_ok=True)
     _start_dvc(folder)
-    with (folder / ".gitignore").open("a", encoding="utf-8") as file:
-        file.write("\n" * bool(file.tell()) + "".join(f"{line}\n" for line in IGNORED))
-    (folder / PARAMS).write_text(render_params(params), "utf-8")
+    _add_lines(folder / ".gitignore", (f"/{path.as_posix()}" for path in IGNORED))
+    _add_lines(folder / ".gitattributes", (f"{pattern} text eol=lf" for pattern in HASHED_TEXT))
+    write_text(folder / PARAMS, render_params(params))
     if not (folder / WORKFLOW).exists():
         (folder / WORKFLOW).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(Path(graph.__file__).with_name("workflow.yml"), folder / WORKFLOW)
-    (folder / "dvc.yaml").write_text(graph.render_dvc_yaml(), "utf-8")
+    write_text(folder / "dvc.yaml", graph.render_dvc_yaml())
