@@ -1,7 +1,7 @@
 """splits.json: the side of each source, and the contents by which a source is known again under another name."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -56,9 +56,10 @@ class Assignments:
         contents = {source: text.split() for source, text in stored.get("contents", {}).items() if source in sides}
         return Assignments(settings, sides, contents)
 
-    def write(self, path: Path) -> None:
+    def write(self, path: Path, present: Collection[str]) -> None:
         contents = {source: " ".join(sorted(set(digests))) for source, digests in sorted(self.contents.items())}
-        write_json(path, {"settings": self.settings, "sources": dict(sorted(self.sides.items())), "contents": contents})
+        sides, absent = dict(sorted(self.sides.items())), sorted(self.sides.keys() - set(present))
+        write_json(path, {"settings": self.settings, "sources": sides, "absent": absent, "contents": contents})
 
     def following(self, present: Contents) -> "Assignments":
         """The same assignments under the names that their audio has now.

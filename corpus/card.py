@@ -9,10 +9,11 @@ from diffcrnn.corpus.support.errors import InputError
 from diffcrnn.corpus.support.files import read_json_lines, read_versioned, visible_files
 from diffcrnn.corpus.units import Seconds
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 KIND = "corpus"
 CARD = "card.json"
 RECIPES = "recipes.jsonl"
+FOLDERS = ("audio", "stems", "jams", "shards")
 UNFINISHED = ".unfinished"  # a folder that exists only while a corpus is being written
 STEM_COLUMNS = ("filename", "stem", "start", "onset", "offset", "event_label", "origin")
 
@@ -29,10 +30,9 @@ def read_card(folder: Path) -> dict[str, Any]:
 
 def corpus_files(folder: Path) -> dict[str, AudioFile]:
     """Every item, stem and JAMS file of a corpus by file name, whether it is stored as files or as shards."""
-    found: dict[str, AudioFile] = {
-        path.name: path for part in ("audio", "stems", "jams") for path in visible_files(folder / part)
-    }
-    for shard in visible_files(folder / "shards"):
+    paths = [path for part in FOLDERS for path in visible_files(folder / part)]
+    found: dict[str, AudioFile] = {path.name: path for path in paths if path.suffix != ".tar"}
+    for shard in (path for path in paths if path.suffix == ".tar"):
         try:
             with tarfile.open(shard, "r:") as archive:
                 members = {Path(member.name).name: member for member in archive if not member.name.endswith(".json")}

@@ -7,7 +7,14 @@ MAX_SHOWN = 20
 
 
 class InputError(Exception):
-    """Something the user can mend. The message names the file, row or key, and the remedy."""
+    """Something the user can mend. The message names the file, row or key, and the remedy.
+
+    >>> try:
+    ...     diffcrnn.verify("clips")
+    ... except diffcrnn.InputError as error:
+    ...     print(error)
+    clips: not a corpus (it has no card.json)
+    """
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,13 @@
 """Commands that make and inspect corpora."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from diffcrnn.pipelines.cli.options import Assignments, Backgrounds, settings_of
+from diffcrnn.pipelines.cli.options import AsJson, Assignments, Backgrounds, settings_of
 
 app = typer.Typer()
 
@@ -22,7 +23,7 @@ def mix(
     workers: Annotated[int | None, Option(help="Processes. All cores by default.")] = None,
     assignments: Assignments = None,
     recipes: Annotated[Path | None, Option(help="Render the items of this recipes.jsonl again.")] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace a different corpus in OUT.")] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace a different or edited corpus in OUT.")] = False,
 ) -> None:
     """Make a corpus from a data set, without DVC."""
     from diffcrnn.pipelines.commands.mix import mix
@@ -42,3 +43,29 @@ def verify(corpus: Path) -> None:
     problems = verify(corpus)
     print("\n".join(map(str, problems)) or f"{corpus}: matches its card")
     raise typer.Exit(bool(problems))
+
+
+@app.command()
+def compare(
+    before: Annotated[str, Argument(metavar="A", help="A corpus's folder, or a git revision of this project.")],
+    after: Annotated[str, Argument(metavar="B", help="Another, or `workspace`.")] = "workspace",
+    as_json: AsJson = False,
+) -> None:
+    """Say what differs between two corpora or two revisions: settings, sources, classes and metrics."""
+    from diffcrnn.pipelines.commands.compare import compare
+    from diffcrnn.pipelines.commands.compare_text import as_markdown
+
+    differences = compare(before, after)
+    print(json.dumps(differences, indent=2, ensure_ascii=False) if as_json else as_markdown(differences))
+
+
+@app.command()
+def lhotse(
+    corpus: Path,
+    out: Annotated[Path, Argument(help="A folder for cuts.jsonl.gz, and for the audio of a corpus in shards.")],
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier export.")] = False,
+) -> None:
+    """Export a corpus as a Lhotse cut set."""
+    from diffcrnn.corpus.lhotse import export_cuts
+
+    print(export_cuts(corpus, out, overwrite=overwrite))

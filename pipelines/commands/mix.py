@@ -2,9 +2,11 @@
 
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock, Timeout
 
 from diffcrnn.augment.bank.cutting import build_bank
 from diffcrnn.augment.bank.store import INDEX, Bank
@@ -12,15 +14,20 @@ from diffcrnn.augment.mixer.build import make_corpus
 from diffcrnn.augment.mixer.recipe import Recipe
 from diffcrnn.augment.mixer.writer import earlier_run
 from diffcrnn.corpus import card
+from diffcrnn.corpus.bandwidth import check_rate
+from diffcrnn.corpus.dataset import Recording
 from diffcrnn.corpus.formats.reader import read_dataset
 from diffcrnn.corpus.splits import choose_fold, training_part
 from diffcrnn.corpus.support.errors import InputError
 from diffcrnn.corpus.support.files import data_root, read_json_lines
 from diffcrnn.corpus.support.progress import notice
 from diffcrnn.pipelines.params.file import validate, with_overrides
+from diffcrnn.pipelines.params.schema import Params
 from diffcrnn.pipelines.project.locations import as_setting
 from diffcrnn.pipelines.project.sources import load_sources
 from diffcrnn.pipelines.project.workers import runner
+
+LOCK = ".lock"
 
 
 def _read_recipes(path: Path) -> list[Recipe]:
@@ -36,16 +43,65 @@ def _read_recipes(path: Path) -> list[Recipe]:
 
 
 @contextmanager
+def _alone_in(out: Path) -> Iterator[None]:
+    """Keeps other runs out of the folder. The system frees the lock of a run that is killed."""
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out}: this is a file; give a new or empty folder")
+    existed, lock = out.exists(), FileLock(out / LOCK, timeout=0)
+    out.mkdir(parents=True, exist_ok=True)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(
+            f"{out}: another `diffcrnn mix` is writing here; wait for it, or give another folder"
+        ) from None
+    try:
+        yield
+    finally:
+        with suppress(PermissionError):  # Windows removes it on release instead
+            (out / LOCK).unlink(missing_ok=True)
+        lock.release()
+        if not existed and not any(out.iterdir()):
+            out.rmdir()
+
+
+@contextmanager
 def _scratch_in(out: Path) -> Iterator[Path]:
     """A place for the bank, which can be large, on the same disk. The next run clears what a killed one left."""
-    scratch, existed = out / ".scratch", out.exists()
-    scratch.mkdir(parents=True, exist_ok=True)
+    (scratch := out / ".scratch").mkdir(exist_ok=True)
     try:
         yield scratch
     finally:
         shutil.rmtree(scratch)
-        if not existed and not any(out.iterdir()):
-            out.rmdir()
+
+
+def _from_bank(folder: Path, params: Params) -> tuple[Bank, list[Recording]]:
+    """The bank and the generated clips. A bank is cut already, so settings that would cut it otherwise are refused."""
+    bank, defaults = Bank.open(folder), Params()
+    fixed = [f"data.{key}" for key, value in params.data if value != getattr(defaults.data, key)]
+    fixed = [key for key in fixed if key not in ("data.train", "data.generated")]
+    if params.split.fold is not None:
+        fixed.append("split.fold")
+    if "sample_rate" in params.model_fields_set and params.sample_rate != bank.rate:
+        fixed.append("sample_rate")
+    if fixed:
+        raise InputError(
+            f"{fixed[0]}: {folder} is a bank, whose sounds are already chosen and cut at {bank.rate} Hz; "
+            "leave this out, or mix from a data set, such as the project's data/splits/train"
+        )
+    return bank, read_dataset(Path(params.data.generated)).recordings if params.data.generated else []
+
+
+def _from_data_set(params: Params, scratch: Path) -> tuple[Bank, list[Recording]]:
+    sources = load_sources(params.data, scratch / "demo")
+    used = training_part(sources.train, choose_fold(sources.train, params.split.fold, has_test_set=True))
+    if len(used) < len(sources.train):
+        notice(f"Left out: {len(sources.train) - len(used)} recordings that are set aside for validation or test")
+    check_rate(used, params.sample_rate)
+    bank = build_bank(
+        used, scratch / "bank", params.sample_rate, backgrounds=sources.backgrounds, impulses=sources.impulses
+    )
+    return bank, sources.generated
 
 
 def mix(
@@ -65,6 +121,10 @@ def mix(
 
     `settings` takes the dotted keys of params.yaml. With `recipes`, a corpus's recipes.jsonl or some of its lines,
     those items are rendered again and nothing is drawn.
+
+    >>> card = diffcrnn.mix("clips", "small-corpus", count=3, workers=1, settings={"mix.scene_seconds": 2})
+    >>> card["items"]
+    3
     """
     name, out, start = as_setting(source, Path.cwd()), Path(out), {}
     source = Path(name)
@@ -83,20 +143,9 @@ def mix(
         params = params.model_copy(update={"mix": params.mix.model_copy(update={"generated_share": 0.0})})
     if source.exists() and out.resolve().is_relative_to(data_root(source).resolve()):
         raise InputError(f"{out}: lies inside the data set, where it would be read as data; give another folder")
-    earlier_run(out)
-    with _scratch_in(out) as scratch:
-        if (source / INDEX).is_file():
-            bank, clips = Bank.open(source), read_dataset(Path(generated)).recordings if generated else []
-        else:
-            sources = load_sources(params.data, scratch / "demo")
-            fold = choose_fold(sources.train, params.split.fold, has_test_set=True)
-            used = training_part(sources.train, fold)
-            if len(used) < len(sources.train):
-                notice(
-                    f"Left out: {len(sources.train) - len(used)} recordings that are set aside for validation or test"
-                )
-            clips, rate = sources.generated, params.sample_rate
-            bank = build_bank(used, scratch / "bank", rate, backgrounds=sources.backgrounds, impulses=sources.impulses)
+    with _alone_in(out), _scratch_in(out) as scratch:
+        earlier_run(out)
+        bank, clips = _from_bank(source, params) if (source / INDEX).is_file() else _from_data_set(params, scratch)
         make_corpus(
             bank,
             clips,
@@ -109,4 +158,4 @@ def mix(
             recipes=given,
             overwrite=overwrite,
         )
-    return card.read_card(out)
+        return card.read_card(out)

@@ -57,7 +57,7 @@ def _assignments(recordings: list[Recording], params: Params, fold: str | None, 
         "test": 0 if has_test_set else split.test_share,
     }
     sides = splits.assign(recordings, shares, seed=split.seed, test_fold=fold, earlier=earlier.sides, contents=contents)
-    replace(earlier, sides=earlier.sides | sides).write(ASSIGNMENTS)
+    replace(earlier, sides=earlier.sides | sides).write(ASSIGNMENTS, present=sides)
     return sides
 
 

@@ -9,10 +9,11 @@ import tarfile
 import time
 
 import pytest
-from builders import ENVIRONMENT, contents, run, write_text
+from builders import ENVIRONMENT, RATE, contents, run, write_text
 
 import diffcrnn
-from diffcrnn.corpus import audio
+from diffcrnn.augment.mixer import writer
+from diffcrnn.corpus import audio, card
 from diffcrnn.corpus.formats.reader import read_dataset
 from diffcrnn.corpus.support.errors import InputError
 
@@ -42,7 +43,7 @@ def test_the_bytes_depend_on_the_seed_alone(mix, storage):
     assert one == two
     assert one["events.tsv"] != contents(mix("other", 120, storage, seed=1))["events.tsv"]
     sounds = [json.loads(line)["checksums"] for line in one["recipes.jsonl"].splitlines()]
-    assert len({next(iter(own.values())) for own in sounds}) == 120
+    assert len({next(iter(checksums.values())) for checksums in sounds}) == 120
 
 
 @pytest.mark.parametrize("storage", ["files", "shards"])
@@ -132,7 +133,8 @@ def test_shards_hold_the_same_items_as_webdataset_samples(mix):
     with tarfile.open(shards / "shards/000000.tar") as archive:
         names = archive.getnames()
     assert [name.partition(".")[0] for name in names] == sorted(name.partition(".")[0] for name in names)
-    assert {"000000.wav", "000000.json", "000000.stem0.wav"} <= set(names)
+    assert names[:3] == ["000000.wav", "000000.json", "000001.wav"]
+    assert "000000.stem0.wav" in card.corpus_files(shards)
     for loose, packed in zip(read_dataset(files).recordings, read_dataset(shards).recordings, strict=True):
         assert loose.events == packed.events
         assert (audio.read(loose.file, 8000) == audio.read(packed.file, 8000)).all()
@@ -144,8 +146,8 @@ def test_the_card_carries_licences_and_a_version(mix, clips):
     folder = mix("corpus")
     described = json.loads((folder / "card.json").read_text())
     assert described["licences"] == ["see LICENSE in clips: CC BY 4.0"]
-    write_text(folder / "card.json", json.dumps(described | {"format_version": 2}))
-    with pytest.raises(InputError, match="format version 2"):
+    write_text(folder / "card.json", json.dumps(described | {"format_version": 3}))
+    with pytest.raises(InputError, match="format version 3"):
         diffcrnn.check(folder)
 
 
@@ -154,3 +156,44 @@ def test_a_class_name_cannot_become_a_spreadsheet_formula(mix, clips):
     folder = mix("corpus")
     assert "\t=" not in (folder / "events.tsv").read_text()
     assert list(diffcrnn.check(folder)["classes"]) == ["=SUM(1)", "high"]
+
+
+@pytest.mark.parametrize("name", ["events.tsv", "captions.tsv", "README.md", "card.json", "audio/000019.wav"])
+def test_a_persons_edit_is_replaced_only_on_request(mix, name):
+    folder = mix("corpus")
+    original = (folder / name).read_bytes()
+    edit = original.replace(b"{", b'{"note": "mine",', 1) if name == "card.json" else original + b"\n"
+    (folder / name).write_bytes(edit)
+    before = contents(folder)
+    with pytest.raises(InputError, match=f"{name}: was edited.*--overwrite"):
+        mix("corpus", 25)
+    assert contents(folder) == before
+    assert diffcrnn.verify(mix("corpus", 25, overwrite=True)) == []
+
+
+def test_a_second_run_into_a_folder_is_refused_while_the_first_writes(mix, monkeypatch):
+    finish, refusals = writer._finish, []
+
+    def finish_after_another_run(*arguments):
+        for options in ({}, {"seed": 1, "overwrite": True}):
+            with pytest.raises(InputError, match="another `diffcrnn mix` is writing") as refusal:
+                mix("corpus", **options)
+            refusals.append(refusal)
+        finish(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(writer, "_finish", finish_after_another_run)
+        folder = mix("corpus")
+    assert (len(refusals), contents(folder)) == (2, contents(mix("alone")))
+
+
+def test_a_bank_refuses_what_it_cannot_honour(bank, clips, tmp_path):
+    def from_bank(**options):
+        return diffcrnn.mix(bank.samples.parent, tmp_path / "corpus", count=1, workers=1, **options)
+
+    for key, value in (("sample_rate", 32000), ("data.classes", ["low"]), ("data.rename", {"low": "hum"})):
+        with pytest.raises(InputError, match=f"^{key}: .* is a bank"):
+            from_bank(settings={key: value})
+    with pytest.raises(InputError, match=r"data\.backgrounds: .* is a bank"):
+        from_bank(backgrounds=clips)
+    assert from_bank()["sample_rate"] == from_bank(settings={"sample_rate": RATE})["sample_rate"] == RATE
