@@ -84,7 +84,7 @@ def _frames(recording: Recording, label: str, rate: int) -> tuple[Floats, Floats
 
 
 def _listen(recording: Recording, label: str) -> Extent:
-    rate = next(audio.native_blocks(recording.file))[1]
+    rate = audio.native_rate(recording.file)
     inside, outside = _frames(recording, label, rate)
     upper_edges = EDGES_HZ[1 : inside.shape[1] + 1]
     lowest_floor = LOWEST_FLOOR * (inside * np.minimum(1, upper_edges / RUMBLE_ENDS_HZ) ** 4).max()

@@ -4,7 +4,7 @@ import logging
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,8 @@ from diffcrnn.detect.settings import QUICK_TRAINING, QUICK_WIDTH
 from diffcrnn.pipelines.params.file import PARAMS, render_params, validate, with_overrides
 from diffcrnn.pipelines.params.schema import Params
 from diffcrnn.pipelines.project import graph, locations
+from diffcrnn.pipelines.project.ci import write_ci
+from diffcrnn.pipelines.project.git_files import write_git_files
 from diffcrnn.pipelines.project.sources import load_sources
 
 PROJECT = {"mix.stems": "trimmed"}  # the detector sums stems afresh, which a corpus for other uses has no need of
@@ -37,10 +39,6 @@ DEMO = {
 }
 LOWEST_RATE = 4000  # that params.yaml accepts
 MOST_ITEMS = 5000  # that a new project is given: with their stems, about 10 GB
-WORKFLOW = Path(".github/workflows/gate.yml")
-# Only what the pipeline writes: DVC overlooks data of the user's in a folder that git ignores, and `dvc gc` deletes it.
-IGNORED = (graph.CACHE, Path("dvc_plots"), graph.STAMPS, *(path for s in graph.STAGES.values() for path in s.outs))
-HASHED_TEXT = ("/dvc.lock", "/inputs.lock", "/splits.json", "/metrics/**")  # a checkout with CRLF would seem changed
 
 
 def default_params(overrides: Mapping[str, Any]) -> Params:
@@ -63,14 +61,6 @@ def _rate_for(recordings: Sequence[Recording], chosen: int | None) -> int:
         reason = "the labelled sound needs it" if rate > usual else "the files hold no more"
         notice(f"sample_rate is {rate} Hz, since {reason}")
     return rate
-
-
-def _add_lines(path: Path, lines: Iterable[str]) -> None:
-    """To one of git's files, which may be the user's already."""
-    present = path.read_bytes() if path.is_file() else b""
-    missing = [line.encode() + b"\n" for line in lines if line.encode() not in present.splitlines()]
-    with path.open("ab") as file:
-        file.writelines([b"\n", *missing] if present and not present.endswith(b"\n") else missing)
 
 
 def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
@@ -134,10 +124,7 @@ def init(
     params = params_from(folder, fitted)
     folder.mkdir(parents=True, exist_ok=True)
     _start_dvc(folder)
-    _add_lines(folder / ".gitignore", (f"/{path.as_posix()}" for path in IGNORED))
-    _add_lines(folder / ".gitattributes", (f"{pattern} text eol=lf" for pattern in HASHED_TEXT))
+    write_git_files(folder)
     write_text(folder / PARAMS, render_params(params))
-    if not (folder / WORKFLOW).exists():
-        (folder / WORKFLOW).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(Path(graph.__file__).with_name("workflow.yml"), folder / WORKFLOW)
+    write_ci(folder)
     write_text(folder / "dvc.yaml", graph.render_dvc_yaml())
