@@ -20,7 +20,7 @@ stages:
     - data/source/sounds
     - data/source/generated
     - data/source/captioned
-    - data/source/stamp.json
+    - data/source/sets
   ingest:
     cmd: diffcrnn stage ingest
     deps:

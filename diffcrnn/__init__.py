@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from diffcrnn.corpus.loading import Corpus as Corpus
     from diffcrnn.corpus.support.errors import InputError as InputError
     from diffcrnn.corpus.verify import verify as verify
     from diffcrnn.detect.detector import Detector as Detector
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from diffcrnn.pipelines.commands.check import check as check
     from diffcrnn.pipelines.commands.cross_validate import cross_validate as cross_validate
     from diffcrnn.pipelines.commands.detect import detect_files as detect_files
+    from diffcrnn.pipelines.commands.gate import calibrate as calibrate
     from diffcrnn.pipelines.commands.gate import gate as gate
     from diffcrnn.pipelines.commands.generate import generate as generate
     from diffcrnn.pipelines.commands.init import init as init
@@ -28,9 +30,11 @@ if TYPE_CHECKING:
     from diffcrnn.pipelines.commands.tag import train_tagger as train_tagger
 
 _HOMES = {
+    "Corpus": "corpus.loading",
     "Detector": "detect.detector",
     "InputError": "corpus.support.errors",
     "ablate": "pipelines.commands.ablate",
+    "calibrate": "pipelines.commands.gate",
     "check": "pipelines.commands.check",
     "cross_validate": "pipelines.commands.cross_validate",
     "detect_files": "pipelines.commands.detect",

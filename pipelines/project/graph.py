@@ -55,7 +55,7 @@ _STAGES = (
     Stage(
         "snapshot",
         ("data",),
-        outs=tuple(SOURCE / part for part in ("train", "test", "sounds", "generated", "captioned", "stamp.json")),
+        outs=tuple(SOURCE / part for part in ("train", "test", "sounds", "generated", "captioned", "sets")),
     ),
     Stage(
         "ingest",

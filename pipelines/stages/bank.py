@@ -4,6 +4,7 @@ from pathlib import Path
 
 from diffcrnn.augment.bank.cutting import build_bank
 from diffcrnn.corpus import store
+from diffcrnn.corpus.bandwidth import check_rate
 from diffcrnn.corpus.dataset import only_tags
 from diffcrnn.corpus.support.progress import notice
 from diffcrnn.pipelines.params.schema import Params
@@ -13,6 +14,7 @@ from diffcrnn.pipelines.stages import sounds
 
 def run(params: Params, scratch: Path) -> None:
     recordings = store.load(SPLITS / "train")
+    check_rate(recordings, params.sample_rate)
     bank = build_bank(
         [] if only_tags(recordings) else recordings,
         BANK,
