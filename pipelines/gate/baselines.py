@@ -50,11 +50,8 @@ def fetch(revision: str, path: Path, target: Path) -> None:
     from dvc.repo import Repo
 
     try:
-        with Repo() as workspace:
-            # Today's remotes and cache, with the credentials that are not in git.
-            config = {section: dict(workspace.config[section]) for section in ("core", "remote", "cache")}
-            with Repo(workspace.root_dir, rev=resolve(revision), config=config) as repo:
-                repo.dvcfs.get(f"/{path.as_posix()}", str(target), recursive=True)
+        with Repo() as repo, repo.switch(resolve(revision)):
+            repo.dvcfs.get(f"/{path.as_posix()}", str(target), recursive=True)
     except (DvcException, OSError) as error:
         raise InputError(
             f"cannot fetch {path.as_posix()} of {revision} ({error}); was it pushed with `dvc push`?"

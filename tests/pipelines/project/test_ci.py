@@ -73,10 +73,11 @@ def test_the_extra_of_each_kind_of_remote_is_installed(tmp_path):
 
 
 @pytest.fixture
-def s3(tmp_path, monkeypatch):
+def s3(monkeypatch, caplog):
     """The address of a server on this machine, which has a bucket called `sounds`."""
     pytest.importorskip("dvc_s3")
     server = pytest.importorskip("moto.server").ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    caplog.set_level("ERROR", "werkzeug")
     server.start()
     address = "http://{}:{}".format(*server.get_host_and_port())
     from moto.s3.models import s3_backends
@@ -97,7 +98,6 @@ def test_a_pull_request_is_gated_from_a_subfolder_with_its_data_on_s3(s3, tmp_pa
     project = repository(tmp_path / "origin", SUBFOLDER)
     held_out = write_recordings(project / "held-out", 3)  # in git, unlike the clips
     diffcrnn.init(project, train=write_clips(tmp_path / "clips"), test=held_out, settings=TINY)
-    ci.write_ci(project)
     with (project / ".dvc/config").open("a") as config:
         config.write(f"    remote = store\n['remote \"store\"']\n    url = s3://sounds/dvc\n    endpointurl = {s3}\n")
     write_text(project / ".dvc/config.local", SECRETS["DVC_CONFIG_LOCAL"])
