@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from diffcrnn.corpus import audio
 from diffcrnn.corpus.audio import AudioFile
+from diffcrnn.corpus.channels import to_mono
 from diffcrnn.corpus.learning.devices import best_device
 from diffcrnn.corpus.learning.weights import CONFIG, load_weights, save_model
 from diffcrnn.corpus.support.errors import InputError
@@ -29,6 +30,7 @@ KIND = "detector"
 FORMAT_VERSION = 2  # 1 lacks width_factor
 MODEL_FILES = ("*.json", "*.safetensors", pretrained.FOLDER)
 HIGHEST_RATE = 10_000_000  # past any recorder's
+MOST_CHANNELS = 64  # an array with more is surely (channels, samples)
 RESAMPLER_SAMPLES = 2048  # the most that it holds back, at the detector's rate
 
 Sound = AudioFile | str | np.ndarray
@@ -81,20 +83,23 @@ class _Timed:
 def _checked(blocks: Iterable[np.ndarray], rate: int | None) -> Iterator[tuple[Samples, int]]:
     if not rate or not 1 <= rate <= HIGHEST_RATE:
         raise InputError(f"an array of audio needs its rate, of at most {HIGHEST_RATE} Hz")
-    empty = True
+    channels = None
     for block in map(np.asarray, blocks):
-        if block.ndim != 1 or not np.isfinite(block).all():
-            raise InputError("an array of audio must be mono and finite")
-        for start in range(0, len(block), audio.BLOCK_FRAMES):
-            empty = False
-            yield block[start : start + audio.BLOCK_FRAMES].astype(np.float32), int(rate)
-    if empty:
+        frames = block[:, None] if block.ndim == 1 else block
+        if frames.ndim != 2 or not 0 < frames.shape[1] <= MOST_CHANNELS or channels not in (None, frames.shape[1]):
+            raise InputError(f"audio must be (samples,) or (samples, channels) throughout, and this is {block.shape}")
+        if not np.isfinite(frames).all():
+            raise InputError("the audio holds NaN or infinite samples")
+        for start in range(0, len(frames), audio.BLOCK_FRAMES):
+            channels = frames.shape[1]
+            yield frames[start : start + audio.BLOCK_FRAMES].astype(np.float32), int(rate)
+    if channels is None:
         raise InputError("the audio holds no samples")
 
 
 def _blocks_of(sound: Sound, rate: int | None) -> Iterator[tuple[Samples, int]]:
     if isinstance(sound, np.ndarray):
-        return _checked([sound], rate)
+        return to_mono(_checked([sound], rate))
     return audio.native_blocks(Path(sound) if isinstance(sound, str) else sound)
 
 
@@ -212,13 +217,15 @@ class Detector:
     def stream(self, blocks: Iterable[np.ndarray], rate: int, *, threshold: Threshold = None) -> Iterator[Detection]:
         """Events in live audio, each at most `delay` seconds after it ends. Blocks may have any length.
 
+        They are (samples,) or (samples, channels). Several channels add half a second to the delay.
+
         >>> import numpy as np
         >>> detector = diffcrnn.Detector.load("data/models/detector")
         >>> silence = (np.zeros(1600) for _ in range(20))
         >>> list(detector.stream(silence, 16000))
         []
         """
-        rules, timed = with_thresholds(self.rules, threshold), _Timed(_checked(blocks, rate))
+        rules, timed = with_thresholds(self.rules, threshold), _Timed(to_mono(_checked(blocks, rate)))
         return live_events(self.front_end(iter(timed)), self._run, self.config, rules, timed.seconds)
 
 

@@ -29,10 +29,6 @@ def write_score_table(path: Path, scores: FrameScores) -> None:
             np.savetxt(file, np.column_stack([onsets[rows], offsets[rows], scores.values[rows]]), formats, "\t")
 
 
-def native_rate(file: Path) -> int:
-    return next(audio.native_blocks(file))[1]
-
-
 def audible(samples: Samples, rate: int) -> bytes:
     """A WAV file near full scale, since field recordings are often too quiet to hear, or to keep in 16 bits."""
     return audio.encode(samples * (CLIP_PEAK / max(audio.peak(samples), audio.SILENT_PEAK)), rate)
@@ -51,7 +47,7 @@ def write_clips(folder: Path, name: str, file: Path, found: Sequence[Detection],
     """
     if not found:
         return
-    rate, recording = native_rate(file), file_name_part(Path(name).with_suffix("").as_posix())
+    rate, recording = audio.native_rate(file), file_name_part(Path(name).with_suffix("").as_posix())
     spans = [(max(0.0, detection.onset - CLIP_MARGIN), detection.offset + CLIP_MARGIN) for detection in found]
     for detection, samples in zip(found, audio.excerpts(file, rate, spans), strict=True):
         stem = f"{file_name_part(detection.label)}_{detection.confidence:.2f}_{recording}_{detection.onset:.2f}s"

@@ -4,14 +4,15 @@ import os
 import re
 from collections.abc import Iterator
 from itertools import chain
+from typing import NamedTuple
 
 import soundfile
 
+from diffcrnn.corpus.containers import STREAMED_SIZE
 from diffcrnn.corpus.support.errors import InputError
 from diffcrnn.corpus.units import Samples, Seconds
 
 BLOCK: Seconds = 0.05
-STREAMED_SIZE = 0x7FFF0000
 REMEDY = "send WAV, or 16-bit mono samples with --rate"
 
 
@@ -32,8 +33,14 @@ def _open(descriptor: int, raw_rate: int | None) -> soundfile.SoundFile:
     return sound
 
 
-def piped_audio(descriptor: int, raw_rate: int | None) -> tuple[Iterator[Samples], int]:
-    """Blocks and their rate, once the first has come. With `raw_rate`, the bytes are 16-bit little-endian mono."""
+class PipedAudio(NamedTuple):
+    blocks: Iterator[Samples]  # (samples, channels)
+    rate: int
+    channels: int
+
+
+def piped_audio(descriptor: int, raw_rate: int | None) -> PipedAudio:
+    """Returns once the first block has come. With `raw_rate`, the bytes are 16-bit little-endian mono."""
     if os.isatty(descriptor):
         raise InputError("standard input is the terminal; pipe a recorder into this command")
     try:
@@ -45,11 +52,11 @@ def piped_audio(descriptor: int, raw_rate: int | None) -> tuple[Iterator[Samples
         try:
             with sound:
                 while len(block := sound.read(max(1, int(BLOCK * sound.samplerate)), "float32", always_2d=True)):
-                    yield block.mean(axis=1)
+                    yield block
         except soundfile.LibsndfileError as error:
             raise InputError(f"standard input: the audio broke off ({error.error_string}); {REMEDY}") from None
 
     arriving = blocks()
     if (first := next(arriving, None)) is None:
         raise InputError(f"standard input: holds no samples; {REMEDY}")
-    return chain([first], arriving), sound.samplerate
+    return PipedAudio(chain([first], arriving), sound.samplerate, sound.channels)

@@ -87,3 +87,43 @@ def export(
 
     export(model, out, overwrite=overwrite)
     print(f"Wrote {out}")
+
+
+@app.command()
+def review(
+    model: Model,
+    audio: Annotated[list[Path], Argument(help="Files or folders.")],
+    out: Annotated[Path, Option("-o", "--out", help="The data set that the answers make. A review in it resumes.")],
+    choose: Annotated[
+        Literal["teach", "uncertain", "confident", "random"] | None,
+        Option(help="Which candidates come first; by default, those that will teach most. `random` gives precision."),
+    ] = None,
+    like: Annotated[Path | None, Option(help="A clip. Candidates that sound like it come first.")] = None,
+    classes: Annotated[list[str] | None, Option("--class", help="Ask only about this class. May be repeated.")] = None,
+    thresholds: Thresholds = None,
+    context: Annotated[float | None, Option(help="Seconds to show to each side of a candidate.")] = None,
+    seed: Annotated[int, Option(help="Of the random sample.")] = 0,
+    workers: Workers = None,
+    ray_address: RayAddress = None,
+    port: Annotated[int, Option(min=0, max=65535, help="By default, any that is free.")] = 0,
+    browser: Annotated[bool, Option(help="Open the page.")] = True,
+    overwrite: Annotated[bool, Option("--overwrite", help="Drop edits that were made to the set's tables.")] = False,
+) -> None:
+    """Hear and correct detections on a local page, and keep the answers as a data set."""
+    from diffcrnn.pipelines.commands.review import review, serve
+
+    with review(
+        model,
+        audio,
+        out,
+        choose=choose,
+        like=like,
+        classes=classes or (),
+        threshold=threshold_of(thresholds),
+        context=context,
+        seed=seed,
+        workers=workers,
+        ray_address=ray_address,
+        overwrite=overwrite,
+    ) as session:
+        serve(session, port, open_browser=browser)

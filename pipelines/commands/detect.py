@@ -1,6 +1,7 @@
 """`diffcrnn detect`: events in files and folders, or in live audio."""
 
 import heapq
+import math
 import shutil
 import sys
 import tempfile
@@ -27,6 +28,7 @@ from diffcrnn.detect.piped import BLOCK, piped_audio
 from diffcrnn.pipelines.project.workers import runner
 
 LIVE_NAME = "stdin"  # in the filename column
+MIXING_DELAY = 0.5  # seconds that several channels wait, to see whether they cancel
 
 Found = Iterable[tuple[str, list[Detection]]]  # each recording's name and detections
 
@@ -189,8 +191,9 @@ def detect_live(
     if out:
         check_replaceable(out, overwrite=overwrite, inputs=detector.files)
     with_thresholds(detector.rules, threshold)  # a mistake in it must not wait for audio
-    blocks, rate = piped_audio(descriptor, raw_rate)
-    notice(f"Listening at {rate} Hz. Each event is written at most {detector.delay + BLOCK:.1f} s after it ends.")
+    blocks, rate, channels = piped_audio(descriptor, raw_rate)
+    delay = detector.delay + BLOCK + (MIXING_DELAY if channels > 1 else 0)
+    notice(f"Listening at {rate} Hz. Each event is written at most {math.ceil(10 * delay) / 10} s after it ends.")
     with ExitStack() as stack:
         table = sys.stdout
         if out:

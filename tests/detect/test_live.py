@@ -46,6 +46,13 @@ def test_events_come_within_the_delay(detector, rate):
     assert_finds(found, *EVENTS)
 
 
+def test_channels_in_opposite_phase_are_heard_and_a_transposed_block_is_refused(detector):
+    stereo = scene(3, (1, "low"))[:, None] * [1, -1]
+    assert_finds(list(detector.stream(np.array_split(stereo, 30), RATE)), (1, "low"))
+    with pytest.raises(InputError, match="samples, channels"):
+        list(detector.stream([stereo.T], RATE))
+
+
 def streamed(detector, scores, rule):
     """Through a network that passes its input on. Gives each event with the output frames that had been taken."""
     config, rules, taken = replace(detector.config, classes=["a"], window_frames=24), {"a": rule}, 0

@@ -1,0 +1,1 @@
+"""Hearing and correcting what a detector finds: candidates, the order to ask in, the answers and the page."""
