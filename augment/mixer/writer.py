@@ -103,9 +103,9 @@ def earlier_run(folder: Path) -> dict[str, Any] | None:
     files, state = visible_files(folder), folder / card.UNFINISHED / STATE
     if not files and not state.is_file():
         return None
-    if not card.is_corpus(folder):
-        earlier, foreign = {}, files
-    else:
+    earlier: dict[str, Any] = {}
+    foreign = files
+    if card.is_corpus(folder):
         earlier = (
             read_json(state) if state.is_file() else read_versioned(folder / card.CARD, card.KIND, card.FORMAT_VERSION)
         )

@@ -27,7 +27,7 @@ from diffcrnn.pipelines.project.locations import as_setting
 from diffcrnn.pipelines.project.sources import load_sources
 from diffcrnn.pipelines.project.workers import runner
 
-LOCK = ".lock"
+LOCK = ".diffcrnn-mix.lock"
 
 
 def _read_recipes(path: Path) -> list[Recipe]:
@@ -68,6 +68,7 @@ def _alone_in(out: Path) -> Iterator[None]:
 @contextmanager
 def _scratch_in(out: Path) -> Iterator[Path]:
     """A place for the bank, which can be large, on the same disk. The next run clears what a killed one left."""
+    earlier_run(out)  # refuses a folder that holds anything but a corpus
     (scratch := out / ".scratch").mkdir(exist_ok=True)
     try:
         yield scratch
@@ -144,7 +145,6 @@ def mix(
     if source.exists() and out.resolve().is_relative_to(data_root(source).resolve()):
         raise InputError(f"{out}: lies inside the data set, where it would be read as data; give another folder")
     with _alone_in(out), _scratch_in(out) as scratch:
-        earlier_run(out)
         bank, clips = _from_bank(source, params) if (source / INDEX).is_file() else _from_data_set(params, scratch)
         make_corpus(
             bank,

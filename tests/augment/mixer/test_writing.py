@@ -85,6 +85,7 @@ def test_a_killed_run_resumes(clips, tmp_path):
 
 def test_other_things_are_never_overwritten(mix, clips, tmp_path):
     write_text(tmp_path / "mine/audio/000000.wav", "mine")
+    write_text(tmp_path / "mine/.scratch/notes", "mine")
     with pytest.raises(InputError, match="not a corpus's"):
         mix("mine", overwrite=True)
     before = contents(mix("corpus"))
@@ -98,7 +99,7 @@ def test_other_things_are_never_overwritten(mix, clips, tmp_path):
         mix("corpus", overwrite=True)
     with pytest.raises(InputError, match="inside the data set"):
         diffcrnn.mix(clips, clips / "corpus")
-    assert contents(tmp_path / "mine") == {"audio/000000.wav": b"mine"}
+    assert contents(tmp_path / "mine") == {"audio/000000.wav": b"mine", ".scratch/notes": b"mine"}
 
 
 @pytest.mark.parametrize(
