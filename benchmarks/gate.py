@@ -7,10 +7,10 @@ share out the runs, and the last to finish prints the result.
 import argparse
 import fcntl
 import os
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -101,6 +101,18 @@ def claim(path: Path) -> Iterator[bool]:
             yield True
 
 
+@contextmanager
+def free_project(folder: Path) -> Iterator[None]:
+    """Work in a project folder that no other process is using."""
+    for number in count():
+        with claim(folder / f"project {number}.claim") as mine:
+            if mine:
+                (folder / f"project {number}").mkdir(exist_ok=True)
+                with chdir(folder / f"project {number}"):
+                    yield
+                return
+
+
 def judged(title: str, baseline: Any, current: Any, gates: list[GateSettings]) -> list[str]:
     row = [title, f"{current['segment']['f1']:.3f}", f"{current['false_alarms_an_hour']:.0f}"]
     for settings in gates:
@@ -140,19 +152,17 @@ def main() -> None:
         *(Run(title, {"mix.stems": "full"}, change) for title, change in LABEL_FAULTS.items()),
     ]
     fresh = [Run(f"seed {FIRST_FRESH_SEED + n}", {"seed": FIRST_FRESH_SEED + n}) for n in range(options.fresh_seeds)]
-    results = {run.title: folder / f"{stage_keys(run, shared)['evaluate']}.json" for run in calibrating + faults + fresh}
+    results = {
+        run.title: folder / f"{stage_keys(run, shared)['evaluate']}.json" for run in calibrating + faults + fresh
+    }
 
-    # The faults have the baseline's generator, so they run in its folder. Every other seed needs its own.
-    for number, group in enumerate([[calibrating[0], *faults], *([run] for run in calibrating[1:] + fresh)]):
-        project = folder / (f"project of {group[0].title}")
-        with claim(folder / f"{group[0].title}.claim") as mine:
-            for run in group if mine else []:
-                if not results[run.title].is_file():
-                    project.mkdir(exist_ok=True)
-                    with chdir(project):
+    # The faults have the baseline's generator, so one process takes them all, straight after it.
+    with free_project(folder):
+        for group in [[calibrating[0], *faults], *([run] for run in calibrating[1:] + fresh)]:
+            with claim(folder / f"{group[0].title}.claim") as mine:
+                for run in group:
+                    if mine and not results[run.title].is_file():
                         write_json(results[run.title], reproduce(run, shared))
-            if mine and number and project.is_dir():
-                shutil.rmtree(project)
     if all(result.is_file() for result in results.values()):
         metrics = {title: read_json(result) for title, result in results.items()}
         report([metrics[run.title] for run in calibrating], {run.title: metrics[run.title] for run in faults + fresh})

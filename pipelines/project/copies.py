@@ -76,8 +76,7 @@ class Copies:
         return recordings
 
     def save(self) -> None:
-        shutil.rmtree(VERSIONED, ignore_errors=True)
-        VERSIONED.mkdir(parents=True)
+        VERSIONED.mkdir(parents=True, exist_ok=True)
         hashes = locations.hashes(self.data)
         for (name, reading), recordings in self._as_read.items():
             folder = VERSIONED / hashes[name][:SHORT] / reading

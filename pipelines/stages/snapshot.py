@@ -1,11 +1,10 @@
 """Read and check the user's data, and keep a copy of it that DVC can version."""
 
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
 from diffcrnn.pipelines.params.schema import Params
-from diffcrnn.pipelines.project.graph import SOURCE, STAGES
+from diffcrnn.pipelines.project.graph import SOURCE
 from diffcrnn.pipelines.project.sources import load_sources
 
 
@@ -17,4 +16,3 @@ def run(params: Params, scratch: Path) -> None:
     sources.copies.save()
     for part, recordings in (parts | {"captioned": sources.captioned, "sounds": named}).items():
         sources.copies.save_part(recordings, SOURCE / part)
-    shutil.copyfile(STAGES["snapshot"].stamp, SOURCE / "stamp.json")

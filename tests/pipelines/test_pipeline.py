@@ -14,6 +14,7 @@ from ruamel.yaml import YAML
 
 import diffcrnn
 from diffcrnn.corpus import store
+from diffcrnn.corpus.support.errors import InputError
 from diffcrnn.pipelines.params.file import with_overrides
 
 MARKUP = "<img src=x onerror=alert(1)> $x_{"
@@ -93,6 +94,10 @@ def test_other_test_audio_changes_neither_corpus_nor_model(project, built):
     assert {name: contents(project / "data" / name) for name in before} == before
     assert "another test set" in run("diffcrnn", "gate", cwd=project, code=2).stderr
     assert "No regression" in run("diffcrnn", "gate", "--rescore", cwd=project).stdout
+    store.save(store.load(project / "data/splits/train"), project / "data/splits/test-of-another-split")
+    shutil.rmtree(project / "data/splits/test")
+    (project / "data/splits/test-of-another-split").rename(project / "data/splits/test")
+    assert "has heard" in run("diffcrnn", "gate", "--rescore", cwd=project, code=2).stderr
 
 
 def test_test_audio_among_the_training_data_is_left_out_and_old_splits_stay(project, built):
@@ -125,10 +130,35 @@ def test_a_clone_pulls_regenerates_and_goes_back_without_the_original_data(proje
     assert contents(clone / "data/corpus") == contents(project / "data/corpus")
 
 
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("../test/events.tsv", "low", "high", "snapshot stage"),
+        ("splits.json", '"validation"', '"train"', "splits.json is not"),
+        ("metrics/test.json", '"recordings": 3', '"recordings": 4', "test.json is not"),
+        ("dvc.yaml", "    - data/corpus\n", "", "diffcrnn update"),
+        ("dvc.lock", "path: data/eval/validation", "path: other", "has changed since"),
+    ],
+)
+def test_the_gate_sees_edits_with_some_data_absent_and_windows_line_ends(
+    project, built, monkeypatch, file, old, new, message
+):
+    monkeypatch.chdir(project)
+    shutil.rmtree(built / "my clips")
+    for name in [*run("git", "ls-files").stdout.splitlines(), built / "test/events.tsv"]:
+        (project / name).write_bytes((project / name).read_bytes().replace(b"\n", b"\r\n"))
+    assert diffcrnn.gate().passed
+    edited = built / file.removeprefix("../") if file.startswith("../") else project / file
+    edited.write_text(edited.read_text().replace(old, new, 1))
+    with pytest.raises(InputError, match=message):
+        diffcrnn.gate()
+
+
 def test_an_experiment_reads_exponents_as_numbers(project):
     assert "Running stage 'train'" in run("dvc", "exp", "run", "-S", "train.learning_rate=1e-5", cwd=project).stdout
     assert "learning_rate" in run("dvc", "params", "diff", cwd=project).stdout
-    assert "segment.f1" in run("dvc", "metrics", "diff", "--all", cwd=project).stdout
+    differences = run("dvc", "metrics", "diff", "--all", cwd=project).stdout
+    assert ("segment.f1" in differences, "counts" in differences) == (True, False)
     assert "loss.csv" in run("dvc", "plots", "diff", "--json", cwd=project).stdout
 
 

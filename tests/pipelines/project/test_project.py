@@ -52,9 +52,9 @@ def test_written_settings_read_back_the_same(tmp_path):
 )
 def test_a_setting_touches_exactly_the_stages_that_use_it(key, value, stages):
     changed = validate(with_overrides({}, {key: value}))
-    own = [stage for name, stage in graph.STAGES.items() if name != "snapshot"]
+    everything = graph.STAGES.values()
     assert [
-        stage.name for stage in own if stamps.stamp(stage, changed) != stamps.stamp(stage, Params())
+        stage.name for stage in everything if stamps.stamp(stage, changed) != stamps.stamp(stage, Params())
     ] == stages.split()
 
 
@@ -64,12 +64,12 @@ def test_every_setting_that_can_change_a_result_belongs_to_a_stage():
     assert keys - tracked == {"split", "workers", "ray_address", "gate"}
 
 
-@pytest.mark.parametrize("own", ["params.yaml", "data/corpus/mine.wav", "metrics/test.json"])
-def test_init_replaces_nothing(tmp_path, own):
-    write_text(tmp_path / own, "mine")
+@pytest.mark.parametrize("existing", ["params.yaml", "data/corpus/mine.wav", "metrics/test.json"])
+def test_init_replaces_nothing(tmp_path, existing):
+    write_text(tmp_path / existing, "mine")
     with pytest.raises(InputError, match="exists"):
         diffcrnn.init(tmp_path)
-    assert contents(tmp_path) == {own: b"mine"}
+    assert contents(tmp_path) == {existing: b"mine"}
 
 
 def test_data_inside_a_project_is_named_relative_to_it_and_analytics_are_staged_off(clips, tmp_path):

@@ -2,11 +2,15 @@
 
 import json
 
+import numpy as np
 import pytest
 from builders import TINY, lines, run, write_recordings, write_text
+from scipy.sparse import csr_array
 
 import diffcrnn
+from diffcrnn.corpus.learning.spill import Spill
 from diffcrnn.corpus.support.errors import InputError
+from diffcrnn.detect.tagging.audioset import FRAMES, WIDTH, Embeddings
 from diffcrnn.pipelines.commands.ablate import load_studies, paired
 from diffcrnn.pipelines.studies.trials import trial_params
 
@@ -39,6 +43,8 @@ def test_a_users_study_shares_stages_and_is_not_run_twice(project):
     second = run("diffcrnn", "ablate", "mine", "--seeds", 2, cwd=project)
     assert "Running stage" not in second.stderr
     assert "between same and usual is within noise" in second.stdout
+    assert "thresholds were fitted on this validation data" in second.stdout
+    assert "Running stage 'evaluate'" not in first.stderr  # the only stage that scores the test set
     assert not (project / "data").exists()
 
 
@@ -58,8 +64,19 @@ def test_studies_are_checked_before_any_runs(project, monkeypatch):
 
 def test_cross_validation_pools_counts_over_folds(project):
     pooled = json.loads(run("diffcrnn", "cross-validate", "--json", cwd=project).stdout)
-    folds = [own["segment"] for own in pooled["folds"].values()]
-    support = [sum(own["support"] for own in fold["classes"].values()) for fold in folds]
-    assert [own["recordings"] for own in pooled["folds"].values()] == [4, 4]
+    folds = [metrics["segment"] for metrics in pooled["folds"].values()]
+    support = [sum(figures["support"] for figures in fold["classes"].values()) for fold in folds]
+    assert [metrics["recordings"] for metrics in pooled["folds"].values()] == [4, 4]
     expected = sum(fold["error_rate"] * count for fold, count in zip(folds, support, strict=True)) / sum(support)
     assert pooled["segment"]["error_rate"] == pytest.approx(expected)
+
+
+def test_the_taggers_validation_clips_are_kept_out_of_training_with_their_tags():
+    from diffcrnn.pipelines.studies.tag_trials import hold_out
+
+    numbers = np.arange(50)
+    rows = Spill(FRAMES * WIDTH, np.uint8).add([np.repeat(numbers[:, None], FRAMES * WIDTH, axis=1)])
+    parts = hold_out(Embeddings(rows, csr_array(np.eye(50, dtype=bool)), list(map(str, numbers))))
+    training, validation = clips = [part.read(0, 50)[:, 0, 0].tolist() for part in parts]
+    assert (len(validation), sorted(training + validation)) == (5, numbers.tolist())
+    assert [part.tags.toarray().argmax(axis=1).tolist() for part in parts] == clips
