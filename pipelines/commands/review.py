@@ -26,7 +26,7 @@ from diffcrnn.pipelines.review.server import ReviewServer
 from diffcrnn.pipelines.review.session import Review
 
 CONTEXT_FRAMES = 16  # of the detector's, which follow the length of its events
-SHORTEST_CONTEXT: Seconds = 0.4  # unless the user gives one
+SHORTEST_CONTEXT: Seconds = 0.5  # unless the user gives one
 LONGEST_CONTEXT: Seconds = 30
 
 

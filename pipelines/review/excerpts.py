@@ -19,7 +19,7 @@ PLAYBACK_RATES = (8000, 48000)  # that every browser takes
 COLUMNS, BANDS = 900, 192
 WINDOW: Seconds = 0.016
 SHORTEST_FFT, LONGEST_FFT = 256, 2048
-RANGE_DB = 70
+LEAST_RANGE_DB, RANGE_DB = 35, 70  # the least keeps a bare background dark
 BACKGROUND_PERCENTILE = 25  # of the cells, which are drawn black
 TICKS_HZ = [step * 10**power for power in range(2, 6) for step in (1, 2, 5)]
 TICK_SPACING = 0.07  # the least, as a share of the picture's height
@@ -69,7 +69,7 @@ def picture(samples: Samples, rate: int, detector_rate: int) -> bytes:
     level = 10 * np.log10(Mel(detector_rate, max(size, 2 * hop), hop, BANDS)(samples).T + 1e-20)
     black = max(level.max() - RANGE_DB, np.percentile(level, BACKGROUND_PERCENTILE))
     buffer = io.BytesIO()
-    imsave(buffer, level, black, level.max(), "magma", "png", "lower", pil_kwargs={"compress_level": 1})
+    imsave(buffer, level, black, max(level.max(), black + LEAST_RANGE_DB), "magma", "png", "lower", pil_kwargs={"compress_level": 1})
     return buffer.getvalue()
 
 

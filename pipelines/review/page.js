@@ -84,7 +84,8 @@ function show(next, action) {
   $("choice").value = state.choice;
   $("counts").textContent = Object.entries(state.counts).map(([verdict, count]) => `${count} ${verdict}`).join(" · ");
   $("undo").disabled = !Object.values(state.counts).some(Boolean);
-  $("estimate").hidden = !state.precision.length;
+  $("estimate").hidden = $("overall").hidden = !state.precision.length;
+  $("overall").textContent = `Precision ${state.precision[0]?.[1]}`;
   $("precision").replaceChildren(
     ...state.precision.flatMap(([label, text]) => [element("dt", {}, {}, label || "All classes"), element("dd", {}, {}, text)]),
   );
@@ -138,7 +139,8 @@ function drawAxes() {
 function drawBox(box, index) {
   const name = element("bdi", {}, { top: `${1.5 * (index % LABEL_ROWS)}em` }, box.label);
   const kind = box.fixed ? "fixed" : box === selected ? "selected" : "";
-  const made = element("div", { className: `box ${kind}`, box }, place(box.onset, box.offset), name);
+  const side = share(box.onset) > 0.5 ? "late" : ""; // its name runs towards the middle
+  const made = element("div", { className: `box ${kind} ${side}`, box }, place(box.onset, box.offset), name);
   for (const edge of box.fixed ? [] : ["onset", "offset"]) {
     made.appendChild(element("div", { className: "edge", box })).dataset.edge = edge;
   }
