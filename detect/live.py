@@ -15,7 +15,7 @@ from diffcrnn.corpus.units import Samples, Seconds
 from diffcrnn.detect.decoding import Detection, Rule, detection_of, smooth
 from diffcrnn.detect.features import rechunk
 from diffcrnn.detect.models.config import ModelConfig
-from diffcrnn.detect.windows import GRAIN, frame_scores, layout
+from diffcrnn.detect.windows import frame_scores, layout
 
 HISTORY_WINDOWS = 4  # so many windows of scores are kept, to smooth them and to find onsets
 
@@ -25,13 +25,13 @@ class Pace(NamedTuple):
 
     window: int
     step: int
-    lookahead: int
+    lookahead: int  # the network's context, and beyond that the smoothing's
 
     @staticmethod
     def of(config: ModelConfig, rules: dict[str, Rule]) -> "Pace":
         window, margin = layout(config.inference_frames)
         smoothing = (max(rule.reach for rule in rules.values()) + 1) * config.pooled
-        return Pace(window, margin, max(margin, -(-smoothing // GRAIN) * GRAIN))
+        return Pace(window, margin, margin + smoothing)
 
 
 @dataclass

@@ -42,7 +42,7 @@ def test_events_come_within_the_delay(detector, rate):
 
     for detection in detector.stream(blocks(), rate):
         found.append(detection)
-        assert taken / rate - 0.02 <= detection.offset + detector.delay < detection.offset + 2
+        assert taken / rate - 0.02 <= detection.offset + detector.delay < detection.offset + 3
     assert_finds(found, *EVENTS)
 
 
