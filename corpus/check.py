@@ -1,15 +1,20 @@
 """Everything that can be wrong with a data set, found in one pass."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from diffcrnn.corpus import audio
 from diffcrnn.corpus.dataset import Dataset, Event, Recording, class_counts
-from diffcrnn.corpus.formats.reader import read_dataset
+from diffcrnn.corpus.formats.account import counted, refuse_idle_options
+from diffcrnn.corpus.formats.options import DEFAULTS, ReadOptions
+from diffcrnn.corpus.formats.reader import HOW_TO_CONFIRM, read_dataset
+from diffcrnn.corpus.spans import clip, merge
+from diffcrnn.corpus.splits import scored_part
 from diffcrnn.corpus.support.errors import InputError, Problem, refuse
-from diffcrnn.corpus.support.progress import progress
+from diffcrnn.corpus.support.progress import notice, progress
 from diffcrnn.corpus.support.threads import threaded
 from diffcrnn.corpus.units import Seconds
 
@@ -24,21 +29,31 @@ def _inspect(recording: Recording) -> tuple[Recording, list[Problem]]:
         return recording, []
     frames, rate, loudest = 0, 1, 0.0
     try:
-        for block, rate in audio.native_blocks(recording.audio):  # noqa: B007
+        for block, rate in audio.channel_blocks(recording.audio):  # noqa: B007
             frames, loudest = frames + len(block), max(loudest, audio.peak(block))
     except InputError as error:
         return recording, [Problem(str(recording.audio), str(error).removeprefix(f"{recording.audio}: "))]
     duration, problems = frames / rate, []
     if loudest < audio.SILENT_PEAK:
-        labelled = bool(recording.labels)
-        what = "silent, yet labelled; remove or replace the file" if labelled else "silent"
+        labelled = len(recording.labels) > len(recording.unconfirmed)
+        what = "silent, yet labelled; replace the file, or list it in data.ignore" if labelled else "silent"
         problems.append(Problem(str(recording.audio), what, fatal=labelled))
+    windows = {event for event in recording.unconfirmed if event.onset < duration}  # a model's last may be padded
     for index, event in enumerate(recording.events):
-        if event.offset > duration + END_SLACK:
-            what = f"offset {event.offset:g} is past the end of {recording.name} ({duration:.3f} s); times are seconds"
+        if event.offset > duration + END_SLACK and event not in windows:
+            what = (
+                f"offset {event.offset:g} is past the end of {recording.name} ({duration:.3f} s); "
+                "correct it, or set data.time_unit if times are not seconds"
+            )
             problems.append(Problem(recording.rows[index] if recording.rows else recording.name, what))
-    events = tuple(Event(min(e.onset, duration), min(e.offset, duration), e.label) for e in recording.events)
-    return replace(recording, duration=duration, events=events), problems
+
+    def cut(spans: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(
+            span._replace(onset=min(span.onset, duration), offset=min(span.offset, duration)) for span in spans
+        )
+
+    within = {name: cut(getattr(recording, name)) for name in ("events", "unconfirmed", "boxes", "distractors")}
+    return replace(recording, duration=duration, **within), problems  # type: ignore[arg-type]
 
 
 def inspect_audio(dataset: Dataset) -> Dataset:
@@ -46,16 +61,45 @@ def inspect_audio(dataset: Dataset) -> Dataset:
     if all(recording.audio is None for recording in dataset.recordings):
         return dataset
     results = list(progress(threaded(_inspect, dataset.recordings), "Checking audio", len(dataset.recordings)))
-    return Dataset([result[0] for result in results], dataset.problems + [p for result in results for p in result[1]])
+    problems = dataset.problems + [problem for _, found in results for problem in found]
+    return Dataset([recording for recording, _ in results], problems, dataset.reading)
 
 
-def read_checked(path: Path) -> list[Recording]:
-    """A set's recordings with their durations, or an error. What the pipeline stored was inspected then."""
-    dataset = read_dataset(path)
+def warn(problems: Iterable[Problem]) -> None:
+    for line in counted(problem for problem in problems if not problem.fatal):
+        notice(line)
+
+
+def _checked(dataset: Dataset) -> Dataset:
+    """What the pipeline stored was inspected then."""
     if not all(recording.duration for recording in dataset.recordings):
         dataset = inspect_audio(dataset)
     refuse(dataset.problems)
-    return dataset.recordings
+    return dataset
+
+
+def read_checked(path: Path) -> list[Recording]:
+    """A set's recordings with their durations, or an error."""
+    return _checked(read_dataset(path)).recordings
+
+
+def for_scoring(recordings: list[Recording], where: object) -> list[Recording]:
+    """A set's test part, or all of it if it declares none, less the recordings whose labels a model chose."""
+    part = scored_part(recordings)
+    kept = [recording for recording in part if not recording.train_only]
+    if part and not kept:
+        raise InputError(f"{where}: a model wrote its labels, so it is no test data; {HOW_TO_CONFIRM}")
+    if len(kept) < len(part):
+        notice(f"{where}: {len(part) - len(kept)} recordings were reviewed only in part, and are not scored")
+    return kept
+
+
+def read_test_set(path: Path, options: ReadOptions = DEFAULTS) -> list[Recording]:
+    """The recordings of a set that a detector may be scored on, with their durations."""
+    dataset = _checked(read_dataset(path, options=options))
+    refuse_idle_options(options, [dataset.reading])
+    warn(dataset.problems)
+    return for_scoring(dataset.recordings, path)
 
 
 def class_problems(recordings: list[Recording]) -> list[Problem]:
@@ -68,7 +112,9 @@ def class_problems(recordings: list[Recording]) -> list[Problem]:
             first_seen.setdefault(label, where)
             sources[label].add(recording.group or recording.name)
             if index < len(recording.events) and recording.events[index].onset == recording.events[index].offset:
-                problems.append(Problem(where, "the event has no length, so it teaches nothing", fatal=False))
+                problems.append(
+                    Problem(where, "the event has no length, so it teaches nothing; give it one", fatal=False)
+                )
     if len(sources) > MAX_CLASSES:
         what = f"{len(sources)} classes, and the limit is {MAX_CLASSES}; is the right column read as the label?"
         return [Problem(next(iter(first_seen.values())), what)]
@@ -79,26 +125,52 @@ def class_problems(recordings: list[Recording]) -> list[Problem]:
             problems.append(Problem(where, what))
         if len(sources[label]) < MIN_GROUPS:
             what = f"too rare to split: it is in {len(sources[label])} source recordings, and {MIN_GROUPS} are needed"
-            problems.append(Problem(f"class {label!r}", f"{what} to train, validate and test it", fatal=False))
+            problems.append(
+                Problem(
+                    f"class {label!r}",
+                    f"{what} to train, validate and test it; add some, or leave it out of data.classes",
+                    fatal=False,
+                )
+            )
     return problems
 
 
+def _reviewed_seconds(recording: Recording) -> Seconds:
+    """For at least one class."""
+    if recording.reviewed is None:
+        return recording.duration
+    spans = clip(merge(span[:2] for span in recording.reviewed), 0.0, recording.duration)
+    return sum(offset - onset for onset, offset in spans)
+
+
+def _by_class(events: Iterable[Event]) -> dict[str, int]:
+    return dict(Counter(event.label for event in events).most_common())
+
+
 def summarise(dataset: Dataset) -> dict[str, Any]:
-    """What `diffcrnn check` reports. Each event, clip label and tag counts once, as written."""
-    counts = class_counts(dataset.recordings)
-    seconds = dict.fromkeys(counts, 0.0)
-    for recording in dataset.recordings:
+    """What `diffcrnn check` reports, commonest class first. Each event, clip label and tag counts once, as written."""
+    recordings = dataset.recordings
+    counts = dict(Counter(class_counts(recordings)).most_common())
+    seconds, heard_in = dict.fromkeys(counts, 0.0), Counter[str]()
+    for recording in recordings:
+        heard_in.update(set(recording.labels))
         for event in recording.events:
             seconds[event.label] += event.offset - event.onset
         for tag in recording.tags:
             seconds[tag] += recording.duration
-    problems = dataset.problems + class_problems(dataset.recordings)
+    problems = dataset.problems + class_problems(recordings)
     return {
-        "recordings": len(dataset.recordings),
+        "recordings": len(recordings),
         "events": sum(counts.values()),
-        "captions": sum(len(recording.captions) for recording in dataset.recordings),
+        "captions": sum(len(recording.captions) for recording in recordings),
+        "seconds": round(sum(recording.duration for recording in recordings), 3),
+        "reviewed_seconds": round(sum(map(_reviewed_seconds, recordings)), 3),
         "classes": counts,
         "class_seconds": {label: round(value, 3) for label, value in seconds.items()},
+        "class_recordings": {label: heard_in[label] for label in counts},
+        "unconfirmed": _by_class(event for recording in recordings for event in recording.unconfirmed),
+        "rejected": _by_class(event for recording in recordings for event in recording.rejected),
+        "reading": dataset.reading.as_json(),
         "errors": [str(problem) for problem in problems if problem.fatal],
         "warnings": [str(problem) for problem in problems if not problem.fatal],
     }

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from diffcrnn.corpus.audio import AudioFile
+from diffcrnn.corpus.formats.account import Reading
 from diffcrnn.corpus.spans import clip, merge
 from diffcrnn.corpus.support.errors import Problem
 from diffcrnn.corpus.units import Seconds, Span
@@ -93,6 +94,7 @@ class Recording:
 class Dataset:
     recordings: list[Recording]
     problems: list[Problem] = field(default_factory=list)
+    reading: Reading = field(default_factory=Reading)
 
 
 def class_counts(recordings: Iterable[Recording]) -> dict[str, int]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from diffcrnn.corpus.dataset import EVENT_COLUMNS, Box, Event, Recording, event_rows
-from diffcrnn.corpus.support.files import json_line, read_json_lines, replacing, table_writer
+from diffcrnn.corpus.support.files import json_line, read_json_lines, table_writer, write_text
 
 MANIFEST = "recordings.jsonl"
 
@@ -32,8 +32,7 @@ def save(recordings: Iterable[Recording], folder: Path, *, link: bool = False) -
             shutil.copyfile(source, target)
     with table_writer(folder / "events.tsv", EVENT_COLUMNS) as add:
         add(row for r in recordings if r.kind == "strong" for row in event_rows(r.name, r.events))
-    with replacing(folder / MANIFEST) as draft:
-        draft.write_text("".join(json_line(describe(recording)) for recording in recordings), "utf-8")
+    write_text(folder / MANIFEST, "".join(json_line(describe(recording)) for recording in recordings))
 
 
 def load(folder: Path) -> list[Recording]:

@@ -4,16 +4,22 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
+from itertools import chain
 
 from diffcrnn.corpus.audio import is_audio
 
 YOUTUBE_CLIP = re.compile(r"(?P<id>[\w-]{11})_\d+")
+YOUTUBE_FILE = re.compile(r"([\w-]{11})(?:_(\d+)(?:\.\d+)?(?:_[\d.]+)?)?")
+MOST_COMPARED = 200  # namesakes that their last folders do not tell apart; more are simply ambiguous
 UNDECODED_BYTE = re.compile("[\udc80-\udcff]")  # how Python holds a byte of a file's name that is not UTF-8
+
+Key = tuple[str, ...]
 
 
 def printable(name: str) -> str:
     """A file's name as valid text. A byte that is not UTF-8 is written as in a URL: `caf%E9.wav`."""
-    return UNDECODED_BYTE.sub(lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", name)
+    return name if name.isascii() else UNDECODED_BYTE.sub(lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", name)
 
 
 def tidy(name: str) -> str:
@@ -23,16 +29,24 @@ def tidy(name: str) -> str:
     return "/".join(part for part in parts if part not in ("", "."))
 
 
-def _parts(name: str) -> list[str]:
+def base_name(name: str) -> str:
+    return name.replace("\\", "/").rpartition("/")[2]
+
+
+def _folders(path: str) -> Key:
+    return tuple(part for part in tidy(path).casefold().split("/") if part not in ("", "audio", ".."))
+
+
+def _key(name: str) -> Key:
     """Folders and stem, in lower case."""
-    name = tidy(name).casefold()
-    return (name.rpartition(".")[0] if is_audio(name) else name).split("/")
+    folder, _, last = tidy(name).casefold().rpartition("/")
+    return (*_folders(folder), last.rpartition(".")[0] if is_audio(last) else last)
 
 
-def _nested(first: list[str], second: list[str]) -> bool:
-    """Whether one path is the tail of the other."""
-    first, second = ([part for part in parts[:-1] if part not in ("audio", "..")] for parts in (first, second))
-    return all(a == b for a, b in zip(reversed(first), reversed(second), strict=False))
+def could_be_one(first: str, second: str) -> bool:
+    """Whether the folders of one path are the tail of the other's."""
+    folders = (reversed(_key(name)[:-1]) for name in (first, second))
+    return all(a == b for a, b in zip(*folders, strict=False))
 
 
 class Names:
@@ -40,32 +54,44 @@ class Names:
 
     def __init__(self, names: Iterable[str]) -> None:
         self._exact = {tidy(name): name for name in names}
-        self._by_stem: dict[str, list[str]] = defaultdict(list)
+
+    @cached_property
+    def _index(self) -> tuple[dict[Key, list[str]], dict[Key, list[str]]]:
+        """Paths by their whole key, and by each tail of it."""
+        by_whole, by_tail = defaultdict(list), defaultdict(list)
         for name in self._exact.values():
-            stem = _parts(name)[-1]
-            self._by_stem[stem].append(name)
+            *folders, stem = _key(name)
             # Clips from YouTube are saved as ID, ID_start or ID_start_end, with or without a leading Y.
-            for video in {stem, stem.removeprefix("y")}:
-                if found := re.fullmatch(r"([\w-]{11})(?:_(\d+)(?:\.\d+)?(?:_[\d.]+)?)?", video):
-                    self._by_stem[f"youtube {found[1]} {found[2] or ''}"].append(name)
+            videos = filter(None, map(YOUTUBE_FILE.fullmatch, {stem, stem.removeprefix("y")}))
+            for known_as in (stem, *(f"youtube {video[1]} {video[2] or ''}" for video in videos)):
+                key = (*folders, known_as)
+                by_whole[key].append(name)
+                for start in range(len(key)):
+                    by_tail[key[start:]].append(name)
+        return dict(by_whole), dict(by_tail)
+
+    def _matches(self, key: Key, near: Key) -> list[str]:
+        """Paths that end in the key, below as much of `near` as may be. Else the longest that the key ends in."""
+        by_whole, by_tail = self._index
+        longer = (by_tail.get(near[start:] + key) for start in range(len(near) + 1))
+        shorter = (by_whole.get(key[start:]) for start in range(1, len(key)))
+        return next(filter(None, chain(longer, shorter)), [])
 
     def find(self, name: str, near: str = "") -> list[str]:
         """The best matches for a name written in the folder `near`: none, one, or several that tie."""
         for folder in (near, f"{near}/audio", "", "audio"):
             if exact := self._exact.get(tidy(f"{folder}/{name}")):
                 return [exact]
-        parts = _parts(name)
-        found = self._by_stem.get(parts[-1], [])
-        if not found and YOUTUBE_CLIP.fullmatch(parts[-1]):
-            video, start = parts[-1][:11], parts[-1][12:]
-            found = self._by_stem.get(f"youtube {video} {start}") or self._by_stem.get(f"youtube {video} ", [])
-        last, around = tidy(name).rpartition("/")[2], set(_parts(near))
-        merits = {
-            known: (known.rpartition("/")[2] == last, len(around & set(_parts(known)[:-1])))
-            for known in found
-            if _nested(parts, _parts(known))
-        }
-        best = max(merits.values(), default=None)
+        (*folders, stem), around = _key(name), _folders(near)
+        stems = [stem]
+        if YOUTUBE_CLIP.fullmatch(stem):
+            stems += [f"youtube {stem[:11]} {stem[12:]}", f"youtube {stem[:11]} "]
+        found = next(filter(None, (self._matches((*folders, known_as), around) for known_as in stems)), [])
+        if not 1 < len(found) <= MOST_COMPARED:
+            return found
+        last = base_name(tidy(name))
+        merits = {known: (base_name(known) == last, len(set(around) & set(_key(known)[:-1]))) for known in found}
+        best = max(merits.values())
         return [known for known, merit in merits.items() if merit == best]
 
     def find_owner(self, label_file: str) -> list[str]:

@@ -1,57 +1,75 @@
-"""The one reader of delimited text: it finds the separator, the header and the columns."""
+"""The one reader of delimited text: it finds the separator and the header."""
 
 import csv
 import io
-import math
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from diffcrnn.corpus.audio import is_audio
-from diffcrnn.corpus.formats import columns
+from diffcrnn.corpus.formats.headers import plain
+from diffcrnn.corpus.formats.rows import NotLabels
+from diffcrnn.corpus.formats.times import is_time
 from diffcrnn.corpus.support.errors import InputError
 
 SEPARATORS = "\t;,|"
 SNIFFED_LINES = 60
-AUDACITY_FREQUENCY_ROW = "\\"
+FREQUENCY_ROW = "\\"  # how Audacity begins the row under a label
+TRACK = {"onset": 0, "offset": 1, "label": 2}
+# The columns of tables without a header, by their width: Audacity and URBAN-SED; DCASE; TUT.
+HEADERLESS = (
+    (3, TRACK),
+    (4, {"filename": 0, "onset": 1, "offset": 2, "label": 3}),
+    (4, TRACK),
+    *((width, {"filename": 0, "onset": 2, "offset": 3, "label": 4}) for width in (5, 6)),
+    (5, {"filename": 0, "onset": 1, "offset": 2, "label": 3, "confidence": 4}),
+    (7, {"filename": 0, "onset": 2, "offset": 3, "label": 4, "group": 6}),
+)
 
 Line = tuple[int, list[str]]
-
-
-class NotATable(InputError):
-    """The file has no known header, is not shaped like a label track, and names no audio."""
+HeaderScore = Callable[[list[str]], int]  # how many roles a row names as a header
 
 
 @dataclass(frozen=True)
 class Table:
+    path: Path
     header: list[str]  # empty where the file has none
-    roles: dict[str, int]
     lines: list[Line]  # each with its line number in the file; trailing empty cells are dropped
+    places: Mapping[str, int] = field(default_factory=dict)  # of each role, where there is no header
+    sheet: str = ""
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [plain(cell) for cell in self.header]
+
+    @cached_property
+    def source(self) -> str:
+        return f"{self.path}/{self.sheet}" if self.sheet else str(self.path)
+
+    def title(self, place: int) -> str:
+        return self.header[place] if self.header else str(place + 1)
+
+    def column(self, place: int) -> Iterator[str]:
+        return (cells[place] if place < len(cells) else "" for _, cells in self.lines)
+
+    def values(self, place: int) -> Iterator[str]:
+        """The cells of a column that are not empty."""
+        return filter(None, self.column(place))
 
 
-def parse_seconds(cell: str) -> float:
-    """'1.5', '1,5' and '0:01.5' are the same time. Raises ValueError for anything else."""
-    try:
-        value = float(cell)
-    except ValueError:
-        parts = cell.removesuffix("s").replace(",", ".").split(":")
-        if len(parts) > 3 or (len(parts) > 1 and "-" in cell):
-            raise
-        value = sum(float(part) * 60**place for place, part in enumerate(reversed(parts)))
-    if not math.isfinite(value) or "_" in cell:
-        raise ValueError(cell)
-    return value
+def clean(text: str) -> str:
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
-def is_time(cell: str) -> bool:
-    try:
-        parse_seconds(cell)
-    except ValueError:
-        return False
-    return True
+def trimmed(row: Sequence[str]) -> list[str]:
+    cells = [cell.strip() for cell in row]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
 
 
 def _split(text: str, separator: str, strict: bool = False) -> list[Line]:
@@ -59,10 +77,7 @@ def _split(text: str, separator: str, strict: bool = False) -> list[Line]:
     lines, previous = [], 0
     try:
         for row in reader:
-            cells = [cell.strip() for cell in row]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells and cells[0] != AUDACITY_FREQUENCY_ROW:
+            if cells := trimmed(row):
                 lines.append((previous + 1, cells))
             previous = reader.line_num
     except csv.Error as error:
@@ -70,90 +85,107 @@ def _split(text: str, separator: str, strict: bool = False) -> list[Line]:
     return lines
 
 
-def _is_header(cells: list[str], known: int) -> bool:
-    found = columns.roles(cells)
-    return ("file" in found or "onset" in found) and len(found) >= known and not any(map(is_audio, cells))
-
-
-def _headerless_roles(lines: list[Line]) -> dict[str, int] | None:
-    widths = Counter(len(cells) for _, cells in lines if len(cells) > 2)
-    for width, _ in widths.most_common(1):
-        found = columns.BY_WIDTH.get(width)
-        timed = [cells for _, cells in lines if len(cells) == width]
-        if found and any(is_time(cells[found["onset"]]) and is_time(cells[found["offset"]]) for cells in timed):
-            return found
-    return None
+def _split_whole(text: str, separator: str, has_header: bool) -> list[Line]:
+    """Audacity and Raven quote nothing, so between tabs a quotation mark may be part of a label."""
+    try:
+        lines = _split(text, separator, strict=True)
+        if has_header or '"' not in text or not any("\n" in cell for _, cells in lines for cell in cells):
+            return lines
+    except InputError:
+        if separator != "\t" or (has_header and any(line.count('"') % 2 for line in text.split("\n"))):
+            raise
+    rows = enumerate((trimmed(line.split(separator)) for line in text.split("\n")), 1)
+    return [(number, cells) for number, cells in rows if cells]
 
 
 def _is_remark(cells: list[str]) -> bool:
     return cells[0].startswith("#") and not any(is_audio(cell) or is_time(cell) for cell in cells)
 
 
-def _under_header(text: str, samples: dict[str, list[Line]], known: int) -> Table | None:
-    """The table below the row that names the most columns, if it names at least `known`."""
+def _headerless_places(lines: list[Line]) -> Mapping[str, int] | None:
+    rows = [cells for _, cells in lines if len(cells) > 2 and cells[0] != FREQUENCY_ROW]
+    for usual, _ in Counter(map(len, rows)).most_common(1):
+        for width, places in HEADERLESS:
+            onset, offset = places["onset"], places["offset"]
+            if width == usual and any(len(c) == width and is_time(c[onset]) and is_time(c[offset]) for c in rows):
+                return places
+    return None
+
+
+def find_table(
+    path: Path,
+    samples: Mapping[str, list[Line]],
+    whole: Callable[[str, bool], list[Line]],
+    header_score: HeaderScore,
+    sheet: str = "",
+) -> Table:
+    """`samples` has the first lines as each separator splits them, and `whole` gives all lines for one of those."""
     headers = [
-        (len(columns.roles(cells)), len(cells), -number, separator, cells)
+        (score, len(cells), -number, separator, cells)
         for separator, lines in samples.items()
         for number, cells in lines
-        if _is_header(cells, known)
+        if not is_time(cells[0]) and not any(map(is_audio, cells)) and (score := header_score(cells))
     ]
-    if not headers:
-        return None
-    *_, negated, separator, header = max(headers, key=lambda found: found[:3])
-    body = [line for line in _split(text, separator, True) if line[0] > -negated and line[1] != header]
-    return Table(header, columns.roles(header), [line for line in body if not _is_remark(line[1])])
-
-
-def _parse(text: str) -> Table:
-    head = "".join(io.StringIO(text).readlines(1 << 16)[:SNIFFED_LINES])
-    # Spaces separate cells only where nothing else does: otherwise a title's words could pass for a header.
-    separators = [separator for separator in SEPARATORS if separator in head] or [" "]
-    samples = {separator: _split(head, separator) for separator in separators}
-    if table := _under_header(text, samples, known=2):
-        return table
-    for separator, lines in samples.items():
-        if found := _headerless_roles(lines):
-            body = [line for line in _split(text, separator, True) if not _is_remark(line[1])]
-            while len(body[0][1]) == 1 and not is_audio(body[0][1][0]) and not body[0][1][0][0].isdigit():
-                del body[0]  # a title
-            return Table([], found, body)
-    if table := _under_header(text, samples, known=1):  # file names, and columns of the user's own
-        return table
-    if not text.strip(SEPARATORS + " \n"):
-        return Table([], columns.BY_WIDTH[3], [])
+    best = max(headers, key=lambda found: found[:3], default=None)
+    if not best or best[0] < 2:
+        for separator, lines in samples.items():
+            if places := _headerless_places(lines):
+                body = [line for line in whole(separator, False) if not _is_remark(line[1])]
+                while len(body[0][1]) == 1 and not is_audio(body[0][1][0]) and not body[0][1][0][0].isdigit():
+                    del body[0]  # a title
+                return Table(path, [], body, places, sheet)
+    if best:
+        *_, negated, separator, header = best
+        below = (line for line in whole(separator, True) if line[0] > -negated and line[1] != header)
+        body = [line for line in below if not _is_remark(line[1]) and line[1][0] != FREQUENCY_ROW]
+        return Table(path, header, body, sheet=sheet)
+    separator, lines = max(samples.items(), key=lambda sample: sum(len(cells) for _, cells in sample[1]))
+    if not lines:
+        return Table(path, [], [], TRACK, sheet)
+    if all(len(cells) == 1 and is_audio(cells[0]) for _, cells in lines):
+        return Table(path, [], whole(separator, False), {"filename": 0}, sheet)
     names_audio = any(is_audio(cell) for lines in samples.values() for _, cells in lines for cell in cells)
-    raise (InputError if names_audio else NotATable)(
-        "no label columns found; the header should name filename, onset, offset and event_label"
+    raise (InputError if names_audio else NotLabels)(
+        "no label columns found; the header should name filename, onset, offset and event_label, "
+        "or data.columns should say which is which"
     )
 
 
 @contextmanager
-def _text_of(path: Path) -> Iterator[str]:
+def text_of(path: Path) -> Iterator[str]:
     """Errors in reading it get the file's name."""
     try:
         text = path.read_text("utf-8-sig")
         if "\0" in text:
             raise UnicodeError
-        yield unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
+        yield clean(text)
     except UnicodeError:
         raise InputError(f"{path}: not UTF-8 text; save it again as UTF-8") from None
     except InputError as error:
         raise type(error)(f"{path}: {error}") from None
 
 
-def read_table(path: Path) -> Table:
-    with _text_of(path) as text:
-        return _parse(text)
+def read_table(path: Path, header_score: HeaderScore) -> Table:
+    with text_of(path) as text:
+        head = "".join(io.StringIO(text[: 1 << 17]).readlines(1 << 16)[:SNIFFED_LINES])
+        # Spaces separate cells only where nothing else does: otherwise a title's words could pass for a header.
+        separators = [separator for separator in SEPARATORS if separator in head]
+        if not separators:
+            separators = ["\t" if all(is_audio(line.strip()) for line in head.strip().split("\n")[-2:]) else " "]
+        samples = {separator: _split(head, separator) for separator in separators}
+        if any(not lines for lines in samples.values()):  # nothing but separators
+            samples = {"\t": []}
+        return find_table(path, samples, lambda *how: _split_whole(text, *how), header_score)
 
 
 def read_columns(path: Path, names: Sequence[str]) -> list[list[str]]:
     """The cells under some headers, row by row, of a table that holds no labels."""
-    wanted = [columns.plain(name) for name in names]
-    with _text_of(path) as text:
+    wanted = [plain(name) for name in names]
+    with text_of(path) as text:
         for separator in SEPARATORS:
             rows = (cells for _, cells in _split(text, separator))
             for cells in rows:
-                if set(wanted) <= set(header := [columns.plain(cell) for cell in cells]):
+                if set(wanted) <= set(header := [plain(cell) for cell in cells]):
                     places = [header.index(name) for name in wanted]
                     return [[row[place] for place in places] for row in rows if len(row) > max(places)]
         raise InputError(f"no row of headers names {' and '.join(names)}")

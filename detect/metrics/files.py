@@ -1,13 +1,18 @@
 """Scoring anyone's output, from files."""
 
 import csv
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from diffcrnn.corpus.check import warn
 from diffcrnn.corpus.dataset import Event, Recording, class_counts
+from diffcrnn.corpus.formats.account import refuse_idle_options
 from diffcrnn.corpus.formats.names import Names
+from diffcrnn.corpus.formats.options import read_options
 from diffcrnn.corpus.formats.reader import read_dataset
 from diffcrnn.corpus.support.errors import InputError, Problem, refuse
 from diffcrnn.corpus.support.files import visible_files
@@ -15,18 +20,19 @@ from diffcrnn.corpus.support.progress import notice
 from diffcrnn.detect.metrics.psds import Scores, psds
 from diffcrnn.detect.metrics.summary import event_metrics
 
-MAX_EVENT_SECONDS = 2e8  # in all; about six years
 
-
-def _read(path: Path) -> list[Recording]:
-    dataset = read_dataset(path, audio_required=False)
+def _read(path: Path, settings: Mapping[str, Any], section: str) -> list[Recording]:
+    """A model's detections are taken as written, since these are what is compared."""
+    options = replace(read_options(settings, section), confirmed=True)
+    dataset = read_dataset(path, audio_required=False, options=options)
     refuse(dataset.problems)
-    for problem in dataset.problems:
-        notice(problem)
+    refuse_idle_options(options, [dataset.reading], section)
+    warn(dataset.problems)
     if untimed := [recording for recording in dataset.recordings if recording.kind != "strong"]:
         raise InputError(f"{path}: {untimed[0].name} has no onsets and offsets, so it cannot be scored")
-    if sum(event.offset - event.onset for r in dataset.recordings for event in r.events) > MAX_EVENT_SECONDS:
-        raise InputError(f"{path}: its events last more than {MAX_EVENT_SECONDS:g} s in all; times must be seconds")
+    by_model = any(about["by_model"] for about in dataset.reading.label_files.values())
+    if by_model and section == "data" and not read_options(settings).confirmed:
+        notice(f"{path}: a model wrote this reference, so the scores measure agreement with it, not accuracy")
     return dataset.recordings
 
 
@@ -61,13 +67,27 @@ def _psds_of_folder(folder: Path, references: list[Recording], names: Names) -> 
     read = [_read_scores(tables[recording.name]) for recording in references]
     if any(classes != read[0][0] for classes, _ in read):
         raise InputError(f"{folder}: the tables do not all have the same columns")
-    scores = [own.within_reviewed(r, read[0][0]) for r, (_, own) in zip(references, read, strict=True)]
+    scores = [table.within_reviewed(r, read[0][0]) for r, (_, table) in zip(references, read, strict=True)]
     return psds([r.within_reviewed(r.events) for r in references], scores, read[0][0])
 
 
-def score(reference: Path | str, estimate: Path | str, scores: Path | str | None = None) -> dict[str, Any]:
-    """Segment and event metrics of an estimate. With a folder of frame `scores`, PSDS1 and PSDS2 too."""
-    references, estimates = _read(Path(reference)), _read(Path(estimate))
+def score(
+    reference: Path | str,
+    estimate: Path | str,
+    scores: Path | str | None = None,
+    *,
+    settings: Mapping[str, Any] | None = None,
+) -> dict[str, Any]:
+    """Segment and event metrics of an estimate. With a folder of frame `scores`, PSDS1 and PSDS2 too.
+
+    `settings` say how the files are read: `data.time_unit` and the like the reference, `estimate.time_unit` the other.
+
+    >>> diffcrnn.score("reference.tsv", "reference.tsv")["segment"]["f1"]
+    1.0
+    """
+    of_estimate = {key: value for key, value in (settings or {}).items() if key.startswith("estimate.")}
+    of_reference = {key: value for key, value in (settings or {}).items() if key not in of_estimate}
+    references, estimates = _read(Path(reference), of_reference, "data"), _read(Path(estimate), of_estimate, "estimate")
     if not references:
         raise InputError(f"{reference}: lists no recordings")
     names = Names(recording.name for recording in references)

@@ -3,25 +3,36 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
 
-from diffcrnn.pipelines.cli.options import AsJson, Model, print_metrics
+from diffcrnn.pipelines.cli.options import AsJson, Model, print_metrics, settings_of
 
 app = typer.Typer()
 
+Reading = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="How the labels are read, as in data.time_unit=ms; see docs/data.md."),
+]
+
+
+def _settings(assignments: list[str] | None) -> dict[str, Any] | None:
+    return settings_of(assignments) if assignments else None  # parsing imports the whole schema
+
 
 @app.command()
-def check(path: Path, as_json: AsJson = False) -> None:
-    """Say what is in a data set or a label file, and what is wrong with it."""
+def check(path: Path, assignments: Reading = None, as_json: AsJson = False) -> None:
+    """Say what is in a data set or a label file, how it was read, and what is wrong with it."""
+    from diffcrnn.corpus.formats.account import counted
     from diffcrnn.pipelines.commands.check import check, describe
 
-    summary = check(path)
-    print(json.dumps(summary, indent=2) if as_json else "\n".join(describe(summary)))
-    for kind in ("error",) if as_json else ("warning", "error"):
-        sys.stderr.writelines(f"{kind}: {line}\n" for line in summary[f"{kind}s"])
+    summary = check(path, settings=_settings(assignments))
+    print(json.dumps(summary, indent=2) if as_json else "\n".join(describe(summary)), flush=True)
+    if not as_json:
+        sys.stderr.writelines(f"warning: {line}\n" for line in counted(summary["warnings"]))
+    sys.stderr.writelines(f"error: {line}\n" for line in summary["errors"])
     raise typer.Exit(2 if summary["errors"] else 0)
 
 
@@ -32,12 +43,13 @@ def score(
     scores: Annotated[
         Path | None, Option(help="A folder with a table of frame scores for each recording, for PSDS.")
     ] = None,
+    assignments: Reading = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score anyone's detections against a reference."""
+    """Score anyone's detections against a reference. Keys of --set begin with `estimate.` to apply to the estimate."""
     from diffcrnn.detect.metrics.files import score
 
-    print_metrics(score(reference, estimate, scores), as_json)
+    print_metrics(score(reference, estimate, scores, settings=_settings(assignments)), as_json)
 
 
 @app.command()

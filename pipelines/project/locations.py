@@ -17,9 +17,7 @@ from diffcrnn.corpus.support.files import (
     write_json,
 )
 from diffcrnn.corpus.support.inputs_lock import locked
-from diffcrnn.corpus.support.settings import NAMES_DATA
 from diffcrnn.pipelines.params.data import DataSettings
-from diffcrnn.pipelines.params.file import keys_marked
 from diffcrnn.pipelines.project import graph
 
 DEMO = "demo"
@@ -32,8 +30,7 @@ def downloads() -> Path:
 
 
 def names(data: DataSettings) -> list[str]:
-    others = (getattr(data, key) for key in keys_marked(NAMES_DATA, DataSettings))
-    return [*(entry.path for entry in data.train), *(name for name in others if name)]
+    return data.paths()
 
 
 def is_named(name: str) -> bool:

@@ -77,7 +77,7 @@ def test_every_bad_row_is_reported_at_once(tmp_path):
         (CLEAN.encode("cp1252"), "UTF-8"),
         (b"filename,onset,offset,label\na.wav,1,2,dog\nTotal,1,2,\n", "row 3: 'Total' is not"),
         (b"a;b\n1;2\n", "no label columns"),
-        (b"filename,onset_ms,offset_ms,label\na.wav,100,200,dog\n", "onset_ms and offset_ms"),
+        (b"filename,start_frame,end_frame,label\na.wav,100,200,dog\n", "start_frame and end_frame"),
         (b"filename,onset,label\na.wav,1,dog\n", "none for offsets"),
         (b"filename,onset,offset,label\na.wav,1,5,2,5,dog\n", "6 cells under 4"),
         (b"filename;onset;offset;label\na.wav;0.5;1,234;dog\na.wav;0.5;1.5;dog\n", "ambiguous"),
