@@ -18,12 +18,13 @@ from diffcrnn.corpus.bandwidth import check_rate
 from diffcrnn.corpus.dataset import Recording
 from diffcrnn.corpus.formats.reader import read_dataset
 from diffcrnn.corpus.splits import choose_fold, training_part
-from diffcrnn.corpus.support.errors import InputError
+from diffcrnn.corpus.support.errors import InputError, refuse
 from diffcrnn.corpus.support.files import data_root, read_json_lines
 from diffcrnn.corpus.support.progress import notice
+from diffcrnn.pipelines.params.data import ReadSettings
 from diffcrnn.pipelines.params.file import validate, with_overrides
 from diffcrnn.pipelines.params.schema import Params
-from diffcrnn.pipelines.project.locations import as_setting
+from diffcrnn.pipelines.project.locations import as_setting, locate
 from diffcrnn.pipelines.project.sources import load_sources
 from diffcrnn.pipelines.project.workers import runner
 
@@ -80,7 +81,9 @@ def _from_bank(folder: Path, params: Params) -> tuple[Bank, list[Recording]]:
     """The bank and the generated clips. A bank is cut already, so settings that would cut it otherwise are refused."""
     bank, defaults = Bank.open(folder), Params()
     fixed = [f"data.{key}" for key, value in params.data if value != getattr(defaults.data, key)]
-    fixed = [key for key in fixed if key not in ("data.train", "data.generated")]
+    generated = params.data.entry("generated")
+    honoured = ["train", "generated", *(ReadSettings.model_fields if generated else ())]
+    fixed = [key for key in fixed if key.removeprefix("data.") not in honoured]
     if params.split.fold is not None:
         fixed.append("split.fold")
     if "sample_rate" in params.model_fields_set and params.sample_rate != bank.rate:
@@ -90,7 +93,11 @@ def _from_bank(folder: Path, params: Params) -> tuple[Bank, list[Recording]]:
             f"{fixed[0]}: {folder} is a bank, whose sounds are already chosen and cut at {bank.rate} Hz; "
             "leave this out, or mix from a data set, such as the project's data/splits/train"
         )
-    return bank, read_dataset(Path(params.data.generated)).recordings if params.data.generated else []
+    if not generated:
+        return bank, []
+    clips = read_dataset(locate(generated.path), options=params.data.options_for(generated))
+    refuse(clips.problems)
+    return bank, clips.recordings
 
 
 def _from_data_set(params: Params, scratch: Path) -> tuple[Bank, list[Recording]]:

@@ -197,4 +197,6 @@ def test_a_bank_refuses_what_it_cannot_honour(bank, clips, tmp_path):
             from_bank(settings={key: value})
     with pytest.raises(InputError, match=r"data\.backgrounds: .* is a bank"):
         from_bank(backgrounds=clips)
+    assert from_bank(generated=clips, settings={"mix.generated_share": 1})["origins"].keys() == {"generated"}
+    shutil.rmtree(tmp_path / "corpus")
     assert from_bank()["sample_rate"] == from_bank(settings={"sample_rate": RATE})["sample_rate"] == RATE

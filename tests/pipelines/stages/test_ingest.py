@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from builders import HEADER, RATE, lines, noise, write, write_call, write_clips, write_recordings, write_text
 
-from diffcrnn import InputError
+from diffcrnn import InputError, mix
 from diffcrnn.augment.bank.store import Bank
 from diffcrnn.corpus import audio, heard, store
 from diffcrnn.corpus.splits import SIDES
@@ -138,3 +138,9 @@ def test_no_two_sides_hear_the_same_stretch_of_a_background(tmp_path):
             power, bins = abs(np.fft.rfft(samples)) ** 2, np.fft.rfftfreq(len(samples), 1 / RATE)
             heard_pitches = [p for _, p in parts.values() if power[abs(bins - p) < 10].sum() > 1e-3 * power.sum()]
             assert heard_pitches == [pitch]
+
+
+def test_the_training_split_is_a_data_set_to_mix_from(clips):
+    split(clips)
+    card = mix(graph.SPLITS / "train", "corpus", count=1, workers=1, settings={"data.classes": ["low"]})
+    assert {source["recording"] for source in card["sources"]} == {n for n in names("train") if n.startswith("low/")}
