@@ -1,9 +1,9 @@
 """Captions for classes, and for sounds that are put together."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from diffcrnn.augment.bank.store import Bank, Source
+from diffcrnn.augment.bank.store import Source
 from diffcrnn.corpus.dataset import Event, spoken
 from diffcrnn.corpus.support.errors import InputError
 
@@ -21,10 +21,12 @@ class Wording:
         filled = (template.replace("{}", spoken(source.label)) for template in self.templates)
         return (*source.captions, *self.descriptions.get(source.label, ()), *filled)
 
-    def check(self, bank: Bank) -> None:
-        classes = sorted({source.label for source in bank.with_role("event")})
+    def check(self, classes: Collection[str]) -> None:
         if unknown := [label for label in self.descriptions if label not in classes]:
-            raise InputError(f"generator.descriptions.{unknown[0]}: no such class; they are {', '.join(classes[:50])}")
+            raise InputError(
+                f"generator.descriptions.{unknown[0]}: no such class; they are {', '.join(sorted(classes)[:50])}. "
+                "A class without clips must be listed in data.classes"
+            )
 
 
 def class_caption(label: str) -> str:
@@ -34,6 +36,12 @@ def class_caption(label: str) -> str:
 def join(first: str, second: str) -> str:
     """The caption of a pair (DiffCRNN, section 3.1.3)."""
     return f"{first} and {second[:1].lower()}{second[1:]}"
+
+
+def is_joined(caption: str, known: Collection[str]) -> bool:
+    """Whether it is the caption of a pair of known ones."""
+    firsts = (first for first in known if caption.startswith(f"{first} and "))
+    return any(join(first, second) == caption for first in firsts for second in known)
 
 
 def scene_caption(events: Sequence[Event]) -> str:

@@ -22,13 +22,14 @@ class Sampler(ABC):
     licence: str
     varies = False  # whether it takes requests with an original
     light = False  # whether a copy on each core beats one copy on all
-
-    @property
-    def batch(self) -> int:
-        return 16 if self.light else 4
+    batch = 4  # requests in one call
 
     def expect(self, prompts: Iterable[str]) -> None:  # noqa: B027
         """Get ready for all the prompts that will be asked for."""
+
+    def reading(self, prompt: str) -> str:
+        """The caption that it takes an expected prompt for."""
+        return prompt
 
     @abstractmethod
     def __call__(self, requests: Sequence[Request], settings: GenerateSettings) -> list[Samples]:

@@ -1,21 +1,22 @@
 """Generating text-audio pairs for every class, in chunks that any worker can make."""
 
-import shutil
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import soxr
 import torch
 
-from diffcrnn.augment.bank.store import Bank, Source
+from diffcrnn.augment.bank.store import Bank
 from diffcrnn.augment.captions import Wording
+from diffcrnn.augment.generator.clips import events_by_class
 from diffcrnn.augment.generator.generate_settings import GenerateSettings
 from diffcrnn.augment.generator.interface import Request, Sampler
-from diffcrnn.augment.generator.judge import Floats, Judge, real_features, real_window, trim
+from diffcrnn.augment.generator.judge import Description, Judge, describe_real, real_window, trim
+from diffcrnn.augment.generator.prompts import Prompts
 from diffcrnn.corpus import audio
 from diffcrnn.corpus.support.chunks import ChunkStore, Entry, Runner
 from diffcrnn.corpus.support.errors import InputError
@@ -28,50 +29,70 @@ COLUMNS = ("filename", "label", "caption", "seed", "varies", "licence")
 Clip = tuple[dict[str, Any], bytes | None]  # what is known of it, and its file if it was accepted
 
 
+class Chunk(NamedTuple):
+    label: str
+    numbers: range  # of its clips, within the class
+    varied: bool
+
+
 def to_file(samples: Samples, rate: int) -> bytes:
     return audio.encode(samples * (PEAK / max(audio.peak(samples), 1e-9)), rate)
 
 
 class GenerateJob:
-    def __init__(self, sampler: Sampler, bank: Bank, wording: Wording, settings: GenerateSettings, seed: int) -> None:
-        self.sampler, self.bank, self.wording, self.settings, self.seed = sampler, bank, wording, settings, seed
-        self.sources: dict[str, list[Source]] = defaultdict(list)
-        for source in bank.with_role("event"):
-            self.sources[source.label].append(source)
+    def __init__(
+        self,
+        sampler: Sampler,
+        bank: Bank,
+        wording: Wording,
+        settings: GenerateSettings,
+        seed: int,
+        *,
+        knows_more: bool = False,
+    ) -> None:
+        """`knows_more` says whether the generator has learnt from audio that is not in the bank."""
+        self.sampler, self.bank, self.settings, self.seed = sampler, bank, settings, seed
+        self.events = events_by_class(bank)
+        self.prompts = Prompts(sampler, self.events, wording)
+        if not settings.denoise and (unheard := sorted(set(self.prompts.labels) - set(self.events))):
+            raise InputError(f"generate.denoise: false needs real events to pass on, and {unheard[0]!r} has none")
         rate = min(bank.rate, sampler.rate)
         self.judge = Judge(bank, sampler.length * rate // sampler.rate, rate)
-        count, size = settings.clips_per_class, sampler.batch
-        varied = round(count * settings.variation_share) if sampler.varies else 0
-        self.chunks = [
-            (label, range(first, min(first + size, stop)), start < varied)
-            for label in self.judge.labels
-            for start, stop in ((0, varied), (varied, count))
-            for first in range(start, stop, size)
-        ]
-        sampler.expect(prompt for source in bank.with_role("event") for prompt in wording.of(source))
+        count, variations = settings.amounts(knows_more=knows_more)
+        self.chunks: list[Chunk] = []
+        for label in self.prompts.labels:
+            split = variations if sampler.varies and label in self.events else 0
+            for numbers, varied in ((range(split), True), (range(split, count), False)):
+                firsts = range(0, len(numbers), sampler.batch)
+                self.chunks += [Chunk(label, numbers[first : first + sampler.batch], varied) for first in firsts]
 
     def _request(self, label: str, number: int, varied: bool) -> tuple[Request, str]:
-        rng = np.random.default_rng([self.seed, self.judge.labels.index(label), number])
-        source = self.sources[label][rng.integers(len(self.sources[label]))]
-        prompts, seed = self.wording.of(source), int(rng.integers(2**31))
+        """And the name of the recording that it varies, if any."""
+        rng = np.random.default_rng([self.seed, self.prompts.labels.index(label), number])
+        sources = self.events.get(label)
+        source = sources[rng.integers(len(sources))] if sources else None
+        prompts, seed = self.prompts.of(label, source), int(rng.integers(2**31))
         prompt = prompts[rng.integers(len(prompts))]
-        if not varied and self.settings.denoise:
+        if source is None or (not varied and self.settings.denoise):
             return Request(prompt, seed), ""
         original = real_window(self.bank, source, self.sampler.length, self.sampler.rate, rng)
         return Request(prompt, seed, original, vocoded=not varied), source.recording
 
-    def _features(self, samples: Samples) -> Floats:
-        return self.judge.features(soxr.resample(samples, self.sampler.rate, self.judge.rate))
+    def _describe(self, samples: Samples) -> Description:
+        return Description.of(soxr.resample(samples, self.sampler.rate, self.judge.rate), self.judge.rate)
 
-    def _judged(self, label: str, request: Request, samples: Samples) -> tuple[dict[str, Any], bytes | None]:
-        if isinstance(sound := trim(samples, self.sampler.rate), str):
+    def _judged(self, label: str, request: Request, samples: Samples) -> Clip:
+        judge, rate = self.judge, self.sampler.rate
+        if isinstance(sound := trim(samples, rate), str):
             return {"verdict": sound, "agreed": False}, None
-        features, original = self._features(sound), request.original
-        verdict = self.judge.verdict(features, label, None if original is None else self._features(original))
+        sound = judge.one_event(sound, rate, label)
+        heard = self._describe(sound)
+        verdict = judge.verdict(heard, label, None if request.original is None else self._describe(request.original))
         if verdict == "near_copy" and not self.settings.denoise:  # as the control's clips are meant to be
             verdict = "accepted"
-        facts = {"verdict": verdict, "agreed": self.judge.rank(features, label) == 0, "features": features.tolist()}
-        return facts, to_file(sound, self.sampler.rate) if verdict == "accepted" or not self.settings.filter else None
+        agreed = label in self.events and judge.rank(heard, label) == 0
+        facts = {"verdict": verdict, "agreed": agreed, "features": judge.features(heard).tolist()}
+        return facts, to_file(sound, rate) if verdict == "accepted" or not self.settings.filter else None
 
     def __call__(self, chunk: int) -> Iterator[Clip]:
         label, numbers, varied = self.chunks[chunk]
@@ -85,7 +106,7 @@ class GenerateJob:
             torch.set_num_threads(threads)
         for number, request, origin, samples in zip(numbers, requests, origins, sounds, strict=True):
             facts, data = self._judged(label, request, samples)
-            name = f"{self.judge.labels.index(label):04d}-{number:06d}.wav"
+            name = f"{self.prompts.labels.index(label):04d}-{number:06d}.wav"
             row = (name, label, request.prompt, request.seed, origin, self.sampler.licence)
             yield dict(zip(COLUMNS, row, strict=True)) | facts, data
 
@@ -105,29 +126,34 @@ class _ClipStore(ChunkStore):
 
 
 def write_pairs(job: GenerateJob, folder: Path, run: Runner, held_out: Bank) -> dict[str, Any]:
-    """Write audio/ and metadata.tsv, keeping what an earlier run finished, and return the generator's figures."""
-    store, total = _ClipStore(folder / ".parts", folder / "audio"), job.settings.clips_per_class * len(job.judge.labels)
+    """Write audio/ and metadata.tsv, and return the generator's figures.
+
+    What an earlier run finished is kept. The notes on that lie beside `folder`, which must be in a scratch folder.
+    """
+    store = _ClipStore(folder.with_suffix(".parts"), folder / "audio")
     (folder / "audio").mkdir(parents=True, exist_ok=True)
-    store.fill(job, [len(numbers) for _, numbers, _ in job.chunks], run, "Generating")
-    by_class: dict[str, list[dict[str, Any]]] = defaultdict(list)
-    for chunk, (label, _, _) in enumerate(job.chunks):
-        by_class[label] += store.entries(chunk)
+    store.fill(job, [len(chunk.numbers) for chunk in job.chunks], run, "Generating")
+    by_class: dict[str, list[Entry]] = defaultdict(list)
+    for index, chunk in enumerate(job.chunks):
+        by_class[chunk.label] += store.entries(index)
+    kept = {label: [entry for entry in entries if entry["kept"]] for label, entries in by_class.items()}
     verdicts = Counter(entry["verdict"] for entries in by_class.values() for entry in entries)
-    count = sum(entry["kept"] for entries in by_class.values() for entry in entries)
+    count, total = sum(map(len, kept.values())), verdicts.total()
     if count < job.settings.min_accepted * total:
         raise InputError(
             f"only {count} of {total} generated clips passed the filter ({dict(verdicts)}); "
             "raise generator.steps, or set mix.generated_share to 0"
         )
-    real, classes = real_features(held_out, job.judge.length, job.judge.rate), {}
+    if lost := [label for label in kept if not kept[label] and label not in job.events]:
+        raise InputError(f"generator.descriptions.{lost[0]}: none of its generated clips has any sound; reword it")
+    real, classes = describe_real(held_out, job.judge.length, job.judge.rate), {}
     with table_writer(folder / "metadata.tsv", COLUMNS) as add:
         for label, entries in by_class.items():
-            kept = [entry for entry in entries if entry["kept"]]
-            add([entry[column] for column in COLUMNS] for entry in kept)
+            add([entry[column] for column in COLUMNS] for entry in kept[label])
+            agreement = sum(entry["agreed"] for entry in entries) / len(entries)
             classes[label] = {
-                "accepted": len(kept) / len(entries),
-                "agreement": sum(entry["agreed"] for entry in entries) / len(entries),
-                **job.judge.figures(label, [entry["features"] for entry in kept], real.get(label)),
+                "accepted": len(kept[label]) / len(entries),
+                "agreement": agreement if label in job.events else None,
+                **job.judge.figures(label, [entry["features"] for entry in kept[label]], real.get(label, [])),
             }
-    shutil.rmtree(store.parts)
     return {"clips": total, "verdicts": dict(sorted(verdicts.items())), "classes": classes}

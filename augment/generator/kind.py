@@ -34,6 +34,10 @@ class Preset:
     betas: Mapping[str, Any]  # the noise schedule, as options of diffusers' schedulers
     optimiser: Optimiser
     learning_rate: float
+    fine_tuning_rate: float
+    micro_batch: int | None = None  # clips that are trained on at once. None: the whole batch
+    checkpoint_gradients: Callable[[Any], None] | None = None  # makes the denoiser keep few of its activations
+    solver: str  # one of solvers.SOLVERS
     sampling_steps: int
     guidance: float
     small: bool = False  # whether it runs well on one core

@@ -6,12 +6,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from diffcrnn.augment.captions import is_joined
 from diffcrnn.augment.generator.generate_settings import GenerateSettings
 from diffcrnn.augment.generator.interface import Request, Sampler
 from diffcrnn.augment.generator.model import Generator
+from diffcrnn.augment.generator.solvers import SOLVERS
 from diffcrnn.augment.generator.text import NO_CAPTION, Captions
 from diffcrnn.corpus.learning.devices import best_device
+from diffcrnn.corpus.support.progress import notice
 from diffcrnn.corpus.units import Samples
+
+SMALL_MODEL_BATCH = {"cpu": 16, "gpu": 128}
+READINGS_SHOWN = 20
 
 
 class LatentSampler(Sampler):
@@ -23,29 +29,41 @@ class LatentSampler(Sampler):
         self.generator = generator.to(self.device)
         self.rate, self.licence = generator.config.sample_rate, generator.config.licence
         self.length = generator.frames * generator.vocoder.hop
-        self.light = generator.preset.small and self.device.type == "cpu"
+        self.readings: dict[str, str] = {}
+        if generator.preset.small:
+            self.light = self.device.type == "cpu"
+            self.batch = SMALL_MODEL_BATCH["cpu" if self.light else "gpu"]
 
     def expect(self, prompts: Iterable[str]) -> None:
-        self.text = Captions(self.generator.config.text_encoder, prompts, self.generator.text_weights)
+        """A generator that has seen few captions has learnt no language, so others are read as the closest of those."""
+        prompts, known = set(prompts), self.generator.config.captions
+        unknown = sorted(p for p in prompts.difference(known) if not is_joined(p, known)) if known else []
+        encoder, weights = self.generator.config.text_encoder, self.generator.text_weights
+        self.text = Captions(encoder, [*prompts, *(known if unknown else ())], weights)
+        self.readings = self.text.closest(unknown, known) if unknown else {}
+        for prompt in unknown[:READINGS_SHOWN]:
+            notice(f'Reading "{prompt}" as "{self.readings[prompt]}", the closest caption that the generator knows')
+        if len(unknown) > READINGS_SHOWN:
+            notice(f"and {len(unknown) - READINGS_SHOWN} more prompts likewise")
+
+    def reading(self, prompt: str) -> str:
+        return self.readings.get(prompt, prompt)
 
     def _denoise(self, prompts: list[str], start: Tensor | None, noise: Tensor, settings: GenerateSettings) -> Tensor:
         """From `noise` alone, or from the latents of real events, `start`, to which part of it is added."""
-        steps = settings.steps or self.generator.preset.sampling_steps
-        guidance = self.generator.preset.guidance if settings.guidance is None else settings.guidance
-        scheduler = self.generator.noise_schedule()
-        scheduler.set_timesteps(steps)
-        timesteps, latents = scheduler.timesteps, noise
-        if start is not None:
-            timesteps = timesteps[-max(1, round(settings.noise_scale * steps)) :]
-            latents = scheduler.add_noise(start, noise, timesteps[:1])
-        passes = 1 if guidance == 1 else 2
-        states = self.text((prompts + [NO_CAPTION] * len(prompts))[: passes * len(prompts)], self.device)
-        for timestep in timesteps:
-            times = timestep.expand(passes * len(latents)).to(self.device)
-            estimates = self.generator.denoiser(torch.cat([latents] * passes), times, *states).chunk(passes)
-            guided = guidance * estimates[0] + (1 - guidance) * estimates[-1]  # eq. 3.7
-            latents = scheduler.step(guided, timestep, latents).prev_sample
-        return latents
+        generator, config = self.generator, self.generator.config
+        steps = settings.steps or generator.preset.sampling_steps
+        guidance = config.guidance if settings.guidance is None else settings.guidance
+        passes = 1 if guidance == 1 else 2  # with the caption, and without it
+        captions = [self.reading(prompt) for prompt in prompts] + [NO_CAPTION] * len(prompts)
+        states = self.text(captions[: passes * len(prompts)], self.device)
+
+        def velocity(latents: Tensor, timestep: Tensor) -> Tensor:
+            timesteps = timestep.expand(passes * len(latents)).to(self.device)
+            estimates = generator.denoiser(torch.cat([latents] * passes), timesteps, *states).chunk(passes)
+            return guidance * estimates[0] + (1 - guidance) * estimates[-1]  # eq. 3.7
+
+        return SOLVERS[config.solver](velocity, generator.noise_schedule(), steps, noise, start, settings.noise_scale)
 
     def _encode(self, originals: list[Samples]) -> Tensor:
         vocoder = self.generator.vocoder

@@ -12,7 +12,7 @@ from diffcrnn.augment.generator.vocoders import GriffinLim, HifiGan, Vocoder
 from diffcrnn.corpus.learning.weights import save_model, save_tensors
 
 KIND = "generator"
-FORMAT_VERSION = 2  # 1 lacks the fields of GeneratorConfig that have defaults, and cannot name a pretrained model
+FORMAT_VERSION = 3  # 2 has no solver, guidance or captions; 1 has no preset either, and cannot name a pretrained model
 TEXT_WEIGHTS = "text_encoder.safetensors"
 TIMESTEPS = 1000
 

@@ -33,8 +33,15 @@ def _saved_config(model: Published) -> dict[str, Any]:
     return read_versioned(path, KIND, FORMAT_VERSION)
 
 
+def _config_of(fields: dict[str, Any]) -> GeneratorConfig:
+    """Where an earlier format lacks a field, it gets the value that generators had then."""
+    preset = fields.get("preset", "compact")
+    earlier = {"preset": preset, "solver": "ddim", "guidance": 2.0 if preset == "compact" else 3.0}
+    return GeneratorConfig(**earlier | fields)
+
+
 def _load_saved(model: Published, saved: dict[str, Any]) -> Generator:
-    config = GeneratorConfig(**saved["model"])
+    config = _config_of(saved["model"])
     if config.preset not in registry.presets():
         raise InputError(f"{model.name}: this release has no generator preset {config.preset!r}; upgrade diffcrnn")
     text_weights = load_file(model.file(TEXT_WEIGHTS)) if saved.get("text_weights") else None

@@ -8,13 +8,13 @@ from diffcrnn.corpus.support.settings import ModelName, Settings
 
 Text = Annotated[str, Field(min_length=1)]
 
-DEFAULT_PRESET = "compact"
-VAE_STEPS = 700
+DEFAULT_PRESET, DEFAULT_TEXT_ENCODER = "compact", "google/flan-t5-small"
 
 
 class GeneratorSettings(Settings):
     pretrained: ModelName = Field(
-        None, description="TANGO, AudioLDM 2 or Stable Audio Open, by Hugging Face name or folder. Nothing is trained."
+        None,
+        description="A saved generator, TANGO, AudioLDM 2 or Stable Audio Open to use as it is: a hub name or folder.",
     )
     start_from: ModelName = Field(
         None, description="A saved generator or a TANGO checkpoint to fine-tune. Its sizes replace those here."
@@ -31,11 +31,19 @@ class GeneratorSettings(Settings):
     layers: int | None = Field(None, ge=1, le=48, description="Blocks of the denoiser; in the U-Net, at each level.")
     learning_rate: float | None = Field(None, gt=0, le=1, description="Peak learning rate.")
     vae_steps: int | None = Field(
-        None, ge=0, description=f"Training steps of the VAE. Null: {VAE_STEPS}, or 0 with start_from."
+        None, ge=0, description="Training steps of the VAE. Null: few without data.captioned, and 0 with start_from."
     )
     adversarial_weight: float = Field(0.02, ge=0, description="Weight of the VAE's adversarial loss. 0 is off.")
-    steps: int = Field(1000, ge=1, description="Training steps of the denoiser.")
+    steps: int | None = Field(
+        None,
+        ge=1,
+        description="Training steps of the denoiser. Null: they follow data.captioned, and are few without it.",
+    )
     batch_size: int = Field(16, ge=1, le=4096, description="Clips in a step.")
+    micro_batch: int | None = Field(
+        None, ge=1, description="Clips held in memory at once; gradients add up to batch_size. Null: the preset's."
+    )
+    gradient_checkpointing: bool = Field(True, description="The U-Net recomputes activations, to save memory.")
     pair_share: float = Field(0.1, ge=0, le=1, description="Share of training clips that are pressure-mixed pairs.")
     caption_dropout: float = Field(0.1, ge=0, lt=1, description="Share of clips shown without their caption.")
     snr_gamma: float = Field(5.0, gt=0, description="Cap on the signal-to-noise weight of eq. 3.4.")
@@ -44,7 +52,9 @@ class GeneratorSettings(Settings):
         min_length=1,
         description="Captions and prompts, with {} for a class's name.",
     )
-    descriptions: dict[str, list[Text]] = Field({}, description="By class: a list of further captions and prompts.")
+    descriptions: dict[str, Annotated[list[Text], Field(min_length=1)]] = Field(
+        {}, description="By class: further captions and prompts. A class in data.classes needs no other audio."
+    )
 
     @field_validator("preset")
     @classmethod
@@ -75,3 +85,14 @@ class GeneratorSettings(Settings):
         if self.pretrained and self.start_from:
             raise ValueError("set pretrained to use a model as it is, or start_from to fine-tune it, not both")
         return self
+
+    @property
+    def text_encoder_in_use(self) -> str | None:
+        """That of a generator which is trained from scratch. Any other brings its own."""
+        if self.pretrained or self.start_from:
+            return None
+        if self.text_encoder or self.preset == DEFAULT_PRESET:
+            return self.text_encoder or DEFAULT_TEXT_ENCODER
+        from diffcrnn.augment.generator.registry import presets
+
+        return presets()[self.preset].sizes["text_encoder"]

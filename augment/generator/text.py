@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 from torch.nn.utils.rnn import pad_sequence
 
 from diffcrnn.corpus.learning.pretrained import loading
@@ -44,3 +45,12 @@ class Captions:
         states = [self._states[caption] for caption in captions]
         mask = pad_sequence([torch.ones(len(state), dtype=torch.bool) for state in states], batch_first=True)
         return pad_sequence(states, batch_first=True).float().to(device), mask.to(device)
+
+    def closest(self, captions: Sequence[str], candidates: Sequence[str]) -> dict[str, str]:
+        """For each caption, the candidate whose mean state has the greatest cosine with its own."""
+
+        def directions(texts: Sequence[str]) -> Tensor:
+            return normalize(torch.stack([self._states[text].float().mean(dim=0) for text in texts]))
+
+        choices = (directions(captions) @ directions(candidates).T).argmax(dim=1).tolist()
+        return {caption: candidates[choice] for caption, choice in zip(captions, choices, strict=True)}

@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from diffcrnn.augment.generator.config import GeneratorConfig
 from diffcrnn.augment.generator.kind import Networks, Preset
+from diffcrnn.augment.generator.settings import DEFAULT_TEXT_ENCODER
 from diffcrnn.augment.generator.vae import VAE
 
 COMPRESSION = 2  # spectrogram frames for each latent frame
@@ -119,7 +120,7 @@ def _networks(config: GeneratorConfig, bands: int) -> Networks:
 PRESET = Preset(
     networks=_networks,
     sizes={
-        "text_encoder": "google/flan-t5-small",
+        "text_encoder": DEFAULT_TEXT_ENCODER,
         "clip_seconds": 2.56,
         "latent_channels": 24,
         "vae_width": 128,
@@ -130,7 +131,9 @@ PRESET = Preset(
     betas={"beta_schedule": "squaredcos_cap_v2"},
     optimiser="muon",
     learning_rate=3e-3,
+    fine_tuning_rate=3e-4,
+    solver="multistep",
     sampling_steps=12,
-    guidance=2.0,
+    guidance=1.5,
     small=True,
 )

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from functools import partial
+from math import ceil
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from diffcrnn.augment.generator.generate_settings import GenerateSettings
 from diffcrnn.augment.generator.interface import Request, Sampler
@@ -66,8 +68,32 @@ def _audioldm2(model: Published, seconds: Seconds | None) -> Sampler:
     return PipelineSampler(pipeline, rate, seconds or CLIP_SECONDS, "audio_length_in_s", licence)
 
 
+def keep_noise_within_bounds(scheduler: Any) -> None:
+    """Give Stable Audio's scheduler a Brownian noise source that spans every noise level that it will ask about.
+
+    Left alone, it makes one from sigma_min to sigma_max, and then asks about 0 and about levels that have been rounded
+    past those ends. On that, torchsde can recurse without end (diffusers issue 13274).
+    """
+    from diffusers.schedulers.scheduling_dpmsolver_sde import BrownianTreeNoiseSampler
+
+    step = scheduler.step
+
+    def bounded_step(
+        model_output: Tensor, timestep: Tensor, sample: Tensor, generator: list[torch.Generator], **options: Any
+    ) -> Any:
+        if scheduler.noise_sampler is None:  # as it is at the start of each batch
+            highest = ceil(scheduler.sigmas.max()) + 1  # torchsde rounds the ends of its interval
+            seeds = [rng.initial_seed() for rng in generator]
+            scheduler.noise_sampler = BrownianTreeNoiseSampler(sample, 0.0, float(highest), seeds)
+        return step(model_output, timestep, sample, generator, **options)
+
+    scheduler.step = bounded_step
+
+
 def _stable_audio(model: Published, seconds: Seconds | None) -> Sampler:
     pipeline = load_pipeline("StableAudioPipeline", model)
+    if type(pipeline.scheduler).__name__ == "CosineDPMSolverMultistepScheduler":
+        keep_noise_within_bounds(pipeline.scheduler)
     rate, licence = pipeline.vae.config.sampling_rate, model.licence("Stability AI Community License")
     longest = pipeline.transformer.config.sample_size * pipeline.vae.hop_length / rate
     return PipelineSampler(pipeline, rate, min(seconds or CLIP_SECONDS, longest), "audio_end_in_s", licence)

@@ -101,6 +101,10 @@ PRESET = Preset(
     betas={"beta_schedule": "scaled_linear", "beta_start": 0.00085, "beta_end": 0.012},
     optimiser="adam",
     learning_rate=3e-5,
+    fine_tuning_rate=3e-5,
+    micro_batch=2,
+    checkpoint_gradients=lambda unet: unet.network.enable_gradient_checkpointing(),
+    solver="ddim",
     sampling_steps=100,
     guidance=3.0,
 )

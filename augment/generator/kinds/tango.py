@@ -59,6 +59,8 @@ def _config(model: Published, denoiser: Weights, vocoder: Weights) -> GeneratorC
         text_width=unet["cross_attention_dim"],
         licence=model.licence(LICENCE),
         preset="paper",
+        solver=paper.PRESET.solver,
+        guidance=paper.PRESET.guidance,
         vae=paper.vae_options(vae_widths, sizes["num_res_blocks"], channels),
         unet=unet,
         hifigan_channels=len(vocoder["conv_pre.weight"]),

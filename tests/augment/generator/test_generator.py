@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from builders import RATE, TINY_GENERATOR, call, noise, run, tone
+from typer.testing import CliRunner
 
 import diffcrnn
 from diffcrnn.augment.captions import Wording
@@ -12,7 +13,6 @@ from diffcrnn.augment.generator import job as jobs
 from diffcrnn.augment.generator import spectrogram
 from diffcrnn.augment.generator.generate_settings import GenerateSettings
 from diffcrnn.augment.generator.interface import Request
-from diffcrnn.augment.generator.judge import Judge
 from diffcrnn.augment.generator.latent_sampler import LatentSampler
 from diffcrnn.augment.generator.opening import open_sampler, open_trainable
 from diffcrnn.augment.generator.settings import GeneratorSettings
@@ -23,6 +23,7 @@ from diffcrnn.corpus.formats.reader import read_dataset
 from diffcrnn.corpus.mel import Mel
 from diffcrnn.corpus.support.chunks import run_here
 from diffcrnn.corpus.support.errors import InputError
+from diffcrnn.pipelines.cli.main import app
 
 PROMPTS = ["The sound of low", "The sound of high"]
 WORDING = Wording(["The sound of {}"], {})
@@ -62,8 +63,35 @@ def test_the_command_repeats_for_a_seed_and_keeps_prompts_out_of_paths(model, tm
     (path,) = diffcrnn.generate(model, "../../a: b", tmp_path / "first", seed=3)
     run("diffcrnn", "generate", model, "../../a: b", "-o", tmp_path / "second", "--seed", 3)
     assert (tmp_path / "second/0000-a-b.wav").read_bytes() == path.read_bytes()
-    with pytest.raises(InputError, match="not empty"):
-        diffcrnn.generate(model, "a", tmp_path / "first")
+
+
+def test_files_that_are_there_are_replaced_only_when_asked(model, tmp_path):
+    (path,) = diffcrnn.generate(model, "low", tmp_path)
+    path.write_bytes(b"edited")
+    with pytest.raises(InputError, match=r"captions\.tsv: .*--overwrite"):
+        diffcrnn.generate(model, "high", tmp_path)
+    (tmp_path / "captions.tsv").unlink()
+    with pytest.raises(InputError, match=r"0000-low\.wav: .*--overwrite"):
+        diffcrnn.generate(model, "low", tmp_path)
+    assert path.read_bytes() == b"edited"
+    assert CliRunner().invoke(app, ["generate", str(model), "low", "-o", str(tmp_path), "--overwrite"]).exit_code == 0
+    assert path.read_bytes().startswith(b"RIFF")
+
+
+def test_an_unknown_prompt_is_read_as_the_closest_caption_and_a_pair_as_it_is(sampler, capsys):
+    pair = "The sound of low and the sound of high"
+    sampler.expect(["The sound of a high", pair, *PROMPTS])
+    assert 'Reading "The sound of a high" as "The sound of high"' in capsys.readouterr().err
+    assert sampler.reading(pair) == pair
+    (unknown,), (known,) = (sampler([Request(p, 0)], GenerateSettings()) for p in ("The sound of a high", PROMPTS[1]))
+    assert np.array_equal(unknown, known)
+
+
+def test_a_gpu_gets_large_batches(sampler, monkeypatch):
+    monkeypatch.setattr("diffcrnn.augment.generator.latent_sampler.best_device", lambda: torch.device("meta"))
+    assert (sampler.light, sampler.batch) == (True, 16)
+    elsewhere = LatentSampler(sampler.generator)
+    assert (elsewhere.light, elsewhere.batch) == (False, 128)
 
 
 def test_guidance_of_zero_ignores_the_prompt(sampler):
@@ -93,18 +121,6 @@ def test_no_change_to_a_spectrogram_leaves_the_sound_as_it_is():
     assert same[mel.hop :] == pytest.approx(samples[mel.hop :], abs=1e-5)
 
 
-def test_the_filters_verdicts(bank):
-    judge, fresh = Judge(bank, 8192, RATE), call("low", 77, 0.5)
-
-    def verdict(samples, label, original=None):
-        return judge.verdict(judge.features(samples), label, original)
-
-    assert verdict(fresh, "low") == "accepted"
-    assert verdict(fresh, "high") == "wrong_class"
-    assert verdict(noise(0.5), "low") == "noise"
-    assert verdict(fresh / 2, "low", judge.features(fresh)) == "near_copy"
-
-
 def test_silence_nan_and_dc_are_rejected_and_counted(sampler, bank, tmp_path, monkeypatch):
     sounds = [np.full(8000, value, np.float32) for value in (0, np.nan, 0.4)] + [call("low", 77, 0.5)]
     monkeypatch.setattr(LatentSampler, "__call__", lambda *_: sounds)
@@ -127,16 +143,17 @@ def test_fine_tuning_starts_from_a_saved_generator(model, bank, tmp_path):
 def test_the_control_never_runs_the_denoiser(sampler, bank, tmp_path):
     sampler.generator.denoiser = None
     job = jobs.GenerateJob(sampler, bank, WORDING, GenerateSettings(clips_per_class=4, denoise=False), 0)
-    assert jobs.write_pairs(job, tmp_path, run_here, bank)["verdicts"] == {"accepted": 8}
+    assert jobs.write_pairs(job, tmp_path / "pairs", run_here, bank)["verdicts"] == {"accepted": 8}
 
 
 def test_prompts_come_from_templates_and_descriptions(sampler, bank, tmp_path):
     wording = Wording(["A {} {sound}"], GeneratorSettings(descriptions={"low": "a hum"}).descriptions)
+    sampler.generator.config = replace(sampler.generator.config, captions=())  # it takes any words as they are
     job = jobs.GenerateJob(sampler, bank, wording, GenerateSettings(clips_per_class=12, steps=2), 0)
     prompts = {entry["caption"] for chunk in range(len(job.chunks)) for entry, _ in job(chunk)}
     assert prompts == {"A low {sound}", "a hum", "A high {sound}"}
     with pytest.raises(InputError, match=r"descriptions\.lwo: no such class"):
-        Wording([], {"lwo": ["a hum"]}).check(bank)
+        Wording([], {"lwo": ["a hum"]}).check(["low", "high"])
 
 
 def test_the_critic_changes_the_vae(bank, text_encoder, tmp_path):

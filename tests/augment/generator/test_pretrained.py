@@ -93,6 +93,20 @@ def test_a_fine_tuned_tango_keeps_its_vae_and_needs_its_checkpoint_no_more(bank,
     assert "CC BY-NC-SA 4.0" in sampler.licence
 
 
+def test_a_step_of_fine_tuning_holds_few_clips_and_activations_at_once(bank, text_encoder, tmp_path, monkeypatch):
+    write_tango(tmp_path / "tango", text_encoder)
+    tango, batches = open_trainable(str(tmp_path / "tango")), []
+    tango.frames = 16
+    monkeypatch.setattr("diffcrnn.augment.generator.training.open_trainable", lambda _: tango)
+    block = tango.denoiser.network.down_blocks[0].resnets[0]
+    block.register_forward_pre_hook(lambda _, inputs: batches.append(len(inputs[0])))
+    for checkpointing, passes in ((False, 1), (True, 2)):  # the second pass is the one that recomputes
+        settings = GeneratorSettings(start_from="tango", steps=1, batch_size=6, gradient_checkpointing=checkpointing)
+        batches.clear()
+        train_generator(bank, settings, seed=0, checkpoints=tmp_path / str(checkpointing))
+        assert batches == [2] * 3 * passes
+
+
 class Touch:
     def __init__(self, path):
         self.path = path
@@ -109,6 +123,7 @@ def test_a_checkpoint_cannot_run_code(text_encoder, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.filterwarnings("error:Should have t[ab]")  # torchsde, asked about noise levels outside its interval
 @pytest.mark.parametrize(
     ("write", "rate", "licence"),
     [(write_audioldm2, 16000, "cc-by-nc-sa-4.0"), (write_stable_audio, 44100, "stable-audio-community")],
