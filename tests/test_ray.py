@@ -5,6 +5,7 @@ import signal
 
 import pytest
 from builders import TINY_GENERATOR, contents
+from conftest import ROOT
 from ray._private.node import Node
 from ray.cluster_utils import Cluster
 
@@ -71,3 +72,10 @@ def test_generated_clips_equal_a_local_runs(address, clips, tmp_path, text_encod
     for name, run in (("here", run_here), ("processes", runner(2, None)), ("ray", runner(None, address))):
         write_pairs(job, tmp_path / name, run, bank)
     assert contents(tmp_path / "ray") == contents(tmp_path / "here") == contents(tmp_path / "processes")
+
+
+def test_detections_equal_a_local_runs(address, clips, tmp_path):
+    model, options = ROOT / "tests/stored/version2/detector", {"local": {"workers": 1}, "ray": {"ray_address": address}}
+    for name, where in options.items():
+        diffcrnn.detect_files(model, clips, tmp_path / name / "found.tsv", scores=tmp_path / name / "scores", **where)
+    assert contents(tmp_path / "ray") == contents(tmp_path / "local") != {}
