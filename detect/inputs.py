@@ -67,10 +67,3 @@ def named_files(paths: Paths, output_folders: Sequence[Path] = ()) -> dict[str, 
         common = os.path.commonpath([file.resolve().parent for _, file in found])
         found = [(file.resolve().relative_to(common).as_posix(), file) for _, file in found]
     return {printable(name): file for name, file in found}
-
-
-def sidecar_paths(names: Iterable[str], folder: Path, suffix: str) -> dict[str, Path]:
-    """A file in `folder` for each recording. The audio's suffix stays only where two recordings need it to differ."""
-    stems = {name: Path(name).with_suffix("").as_posix() for name in names}
-    distinct = len(set(stems.values())) == len(stems)
-    return {name: folder / ((stem if distinct else name) + suffix) for name, stem in stems.items()}

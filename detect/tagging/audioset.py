@@ -54,8 +54,10 @@ def embedding_files(path: Path) -> list[Path]:
     files = visible_files(path) if path.is_dir() else [path]
     archives = [f for f in files if f == path or f.name.lower().startswith("features")]  # not a corpus's shards
     tables = [f for f in files if f == path or f.stem in TRAINING + EVALUATION]
-    forms = ((ARCHIVES, archives), (TABLES, tables), (RECORDS, files))
-    return next(filter(None, ([f for f in own if f.name.lower().endswith(ends)] for ends, own in forms)), [])
+    for suffixes, candidates in ((ARCHIVES, archives), (TABLES, tables), (RECORDS, files)):
+        if found := [file for file in candidates if file.name.lower().endswith(suffixes)]:
+            return found
+    return []
 
 
 def _records(data: bytes, where: object) -> Iterator[Block]:
@@ -67,11 +69,11 @@ def _records(data: bytes, where: object) -> Iterator[Block]:
         while header := stream.read(12):  # a length and its checksum
             (length,) = struct.unpack("<Q4x", header)
             example = SequenceExample.FromString(struct.unpack(f"{length}s4x", stream.read(length + 4))[0])
-            context, own = example.context.feature, example.feature_lists.feature_list["audio_embedding"].feature
-            clip = b"".join([frame.bytes_list.value[0] for frame in own])
-            if not clip or len(clip) != WIDTH * len(own):
+            context, embeddings = example.context.feature, example.feature_lists.feature_list["audio_embedding"].feature
+            clip = b"".join([frame.bytes_list.value[0] for frame in embeddings])
+            if not clip or len(clip) != WIDTH * len(embeddings):
                 raise ValueError(f"a clip has no audio_embedding of {WIDTH} bytes a frame")
-            frames += (clip * -(-FRAMES // len(own)))[: FRAMES * WIDTH]  # a short clip repeats
+            frames += (clip * -(-FRAMES // len(embeddings)))[: FRAMES * WIDTH]  # a short clip repeats
             names.append(context["video_id"].bytes_list.value[0].decode())
             labels.append(list(context["labels"].int64_list.value))
     except (DecodeError, struct.error, IndexError, ValueError, OverflowError) as error:
@@ -102,9 +104,9 @@ def _table(path: Path) -> Iterator[Block]:
             if x.shape[1:] != (FRAMES, WIDTH) or x.dtype != np.uint8 or y.ndim != 2 or len(y) != len(x):
                 raise InputError(f"{path}: x must be (clips, {FRAMES}, {WIDTH}) of uint8, and y (clips, classes)")
             for start in range(0, len(x), BLOCK):
-                own = slice(start, start + BLOCK)
-                labels = [np.flatnonzero(row).tolist() for row in y[own]]
-                yield Block(names.asstr()[own].tolist(), x[own], labels, y.shape[1])
+                clips = slice(start, start + BLOCK)
+                labels = [np.flatnonzero(row).tolist() for row in y[clips]]
+                yield Block(names.asstr()[clips].tolist(), x[clips], labels, y.shape[1])
     except (OSError, KeyError) as error:
         raise InputError(f"{path}: not a packed set with x, y and video_id_list ({error})") from None
 
@@ -117,12 +119,12 @@ def blocks(path: Path, parts: Sequence[str]) -> Iterator[Block]:
         part = file.stem if table else file.parent.name
         named = file == path or (not table and file.parent == path)
         if file.name.lower().endswith(ARCHIVES):
-            own = _archive(file, parts)
+            in_file = _archive(file, parts)
         elif named or part in parts:
-            own = _table(file) if table else _records(file.read_bytes(), file)
+            in_file = _table(file) if table else _records(file.read_bytes(), file)
         else:
             continue
-        for block in own:
+        for block in in_file:
             found = True
             yield block
     if not found:
@@ -147,8 +149,8 @@ def read_embeddings(path: Path, parts: Sequence[str]) -> Embeddings:
         nonlocal count
         with progress(None, "Reading embeddings") as bar:
             for block in blocks(path, parts):
-                for own in block.labels:
-                    labels.extend(own)
+                for clip_labels in block.labels:
+                    labels.extend(clip_labels)
                     ends.append(len(labels))
                 count = max(count, block.classes)
                 bar.update(len(block.names))

@@ -79,6 +79,8 @@ def train_on_embeddings(data: Embeddings, settings: TagSettings, seed: int) -> E
     values, kept = recipe(settings, len(data.rows)), []
     config = NetworkConfig(data.classes, **{k: v for k, v in values.items() if k in NetworkConfig.__annotations__})
     for number in range(count := values["networks"]):
-        torch.manual_seed(own := seed * count + number)
-        kept += _checkpoints(EmbeddingNetwork(config), data, values, own, f"Training network {number + 1} of {count}")
+        torch.manual_seed(network_seed := seed * count + number)
+        kept += _checkpoints(
+            EmbeddingNetwork(config), data, values, network_seed, f"Training network {number + 1} of {count}"
+        )
     return EmbeddingTagger(config, kept)

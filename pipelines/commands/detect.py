@@ -2,46 +2,32 @@
 
 import heapq
 import math
-import shutil
 import sys
-import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 
 from diffcrnn.corpus.support.chunks import Runner
 from diffcrnn.corpus.support.errors import InputError
-from diffcrnn.corpus.support.files import check_replaceable, replacing, visible_files, write_rows
+from diffcrnn.corpus.support.files import check_replaceable, write_rows
 from diffcrnn.corpus.support.progress import notice, progress
 from diffcrnn.detect import extracts, outputs
 from diffcrnn.detect.batch import Arrays, Results
 from diffcrnn.detect.decoding import Detection, Rule, Threshold, detections, with_thresholds
+from diffcrnn.detect.destinations import Destinations, Found
+from diffcrnn.detect.destinations import table_output as table_output
 from diffcrnn.detect.detector import Detector, Model
-from diffcrnn.detect.inputs import NothingRead, Paths, named_files, sidecar_paths
+from diffcrnn.detect.inputs import Paths, named_files
 from diffcrnn.detect.outputs import LabelFormat
 from diffcrnn.detect.piped import BLOCK, piped_audio
 from diffcrnn.pipelines.project.workers import runner
 
 LIVE_NAME = "stdin"  # in the filename column
 MIXING_DELAY = 0.5  # seconds that several channels wait, to see whether they cancel
-
-Found = Iterable[tuple[str, list[Detection]]]  # each recording's name and detections
-
-
-@contextmanager
-def table_output(path: Path | None, columns: Sequence[str]) -> Iterator[TextIO]:
-    """A table with its header, on standard output or in a file. After a failure, the file is as it was."""
-    with ExitStack() as stack:
-        table = sys.stdout
-        if path:
-            table = stack.enter_context(stack.enter_context(replacing(path)).open("w", encoding="utf-8", newline=""))
-        write_rows(table, [columns])
-        yield table
 
 
 def runner_for(detector: Detector, workers: int | None, ray_address: str | None) -> Runner:
@@ -79,29 +65,32 @@ def _most_confident(found: Found, top: int) -> Found:
     return kept.items()
 
 
-def _check_folders(folders: Iterable[Path], detector: Detector) -> None:
-    for folder in folders:
-        if folder.is_file():
-            raise InputError(f"{folder}: this is a file; give the name of a folder")
-        if any(folder.resolve().is_relative_to(file.resolve()) for file in detector.files):
-            raise InputError(f"{folder}: is part of the detector; give another folder")
+def _write(
+    results: Iterable[tuple[str, Path]],
+    files: dict[str, Path],
+    where: Destinations,
+    detector: Detector,
+    top: int | None,
+) -> None:
+    """`results` has each recording's name and stored arrays."""
+    if where.folders:  # nothing appears in them before every file is done, or it would bar the run that resumes
+        results = list(results)
 
+    def found() -> Found:
+        every = ((name, _stored_detections(result, detector.classes)) for name, result in results)
+        return _most_confident(every, top) if top else every
 
-@contextmanager
-def _progress_folder(beside: Path | None) -> Iterator[Path]:
-    """Where finished files are kept until the outputs are written. A run that is stopped leaves it for the next."""
-    if beside is None:
-        with tempfile.TemporaryDirectory() as scratch:
-            yield Path(scratch)
-        return
-    folder = beside / ".progress" if beside.is_dir() else beside.with_name(f".{beside.name}.progress")
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        yield folder
-    except NothingRead:
-        shutil.rmtree(folder)
-        raise
-    shutil.rmtree(folder)
+    if tables := where.score_tables(files):
+        for name, result in progress(results, "Writing scores"):
+            with np.load(result) as arrays:
+                extracts.write_score_table(
+                    tables[name], detector.frame_scores(arrays["scores"], float(arrays["duration"]))
+                )
+    if where.clips:
+        taken: set[str] = set()
+        for name, in_file in progress(found(), "Writing clips"):
+            extracts.write_clips(where.clips, name, files[name], in_file, taken)
+    where.write_events(files, found(), detector.config)
 
 
 def detect_files(
@@ -129,57 +118,15 @@ def detect_files(
         raise InputError(f"format: must be one of {', '.join(LabelFormat)}, not {form!r}")
     if top is not None and top < 1:
         raise InputError(f"top: must be at least 1, not {top}")
-    form, (out, scores, clips) = LabelFormat(form), (Path(path) if path else None for path in (out, scores, clips))
-    if form is not LabelFormat.TSV and out is None:
-        raise InputError(f"--format {form} writes one file for each recording; name a folder with -o")
-    table, track_folder = (out, None) if form is LabelFormat.TSV else (None, out)
-    folders = [folder for folder in (track_folder, scores, clips) if folder]
-    files, detector = named_files(audio, folders), Detector.load(model)
+    where = Destinations(LabelFormat(form), *(Path(path) if path else None for path in (out, scores, clips)))
+    files, detector = named_files(audio, where.folders), Detector.load(model)
     rules, run = with_thresholds(detector.rules, threshold), runner_for(detector, workers, ray_address)
-
-    tracks = sidecar_paths(files, track_folder, outputs.TRACK_SUFFIXES[form]) if track_folder else {}
-    score_tables = sidecar_paths(files, scores, ".tsv") if scores else {}
-    _check_folders(folders, detector)
-    if table:
-        check_replaceable(table, overwrite=overwrite, inputs=[*detector.files, *files.values()])
-    for path in [*tracks.values(), *score_tables.values(), *(visible_files(clips) if clips else [])]:
-        check_replaceable(path, overwrite=overwrite)
-        if path.exists() and not overwrite:  # an empty track is a label too: it says that nothing sounds
-            raise InputError(f"{path}: exists; give another folder, or --overwrite to replace it")
-
+    where.check(files, detector.files, overwrite=overwrite)
     failures: list[InputError] = []
-    results: dict[str, Path] = {}
-    kept: dict[str, list[Detection]] = {}  # where more than the table is made of them
-    with _progress_folder(out or scores or clips) as folder:
+    with where.progress_folder() as folder:
         store = Results(folder, [detector.digest(), [rule.threshold for rule in rules.values()], bool(scores)])
-
-        def each_file() -> Found:
-            for name, result in store.of(
-                files, partial(_detect, detector, rules, bool(scores)), run, "Detecting", failures
-            ):
-                results[name] = result
-                yield name, _stored_detections(result, detector.classes)
-
-        found = _most_confident(each_file(), top) if top else each_file()
-        if tracks or scores or clips:  # no output appears before every file is done, or it would bar the resuming run
-            found = (kept := dict(found)).items()
-        if scores:
-            for name, result in progress(results.items(), "Writing scores"):
-                with np.load(result) as arrays:
-                    stored = detector.frame_scores(arrays["scores"], float(arrays["duration"]))
-                extracts.write_score_table(score_tables[name], stored)
-        if clips:
-            taken: set[str] = set()
-            for name, in_file in progress(kept.items(), "Writing clips"):
-                extracts.write_clips(clips, name, files[name], in_file, taken)
-        if tracks:
-            for name, in_file in found:
-                with replacing(tracks[name]) as draft, draft.open("w", encoding="utf-8", newline="") as track:
-                    outputs.write_track(track, form, in_file, detector.config.sample_rate / 2)
-        else:
-            with table_output(table, outputs.TABLE_COLUMNS) as file:
-                for name, in_file in found:
-                    outputs.write_table_rows(file, name, in_file)
+        work = partial(_detect, detector, rules, bool(scores))
+        _write(store.of(files, work, run, "Detecting", failures), files, where, detector, top)
     return failures
 
 

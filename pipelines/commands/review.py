@@ -32,7 +32,7 @@ LONGEST_CONTEXT: Seconds = 30
 
 def _groups(paths: Sequence[Path], files: Mapping[str, Path]) -> dict[str, str]:
     """The groups in a folder's metadata.csv. Kept with the answers, they keep a held-out source out of training."""
-    groups = {}
+    groups: dict[str, str] = {}
     for folder in (path for path in paths if (path / "metadata.csv").is_file()):
         inside = {file.relative_to(folder).as_posix(): n for n, file in files.items() if file.is_relative_to(folder)}
         names = Names(inside)

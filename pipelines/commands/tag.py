@@ -15,6 +15,7 @@ from diffcrnn.corpus.support.errors import InputError
 from diffcrnn.corpus.support.files import check_replaceable, read_json, visible_files, write_rows
 from diffcrnn.corpus.support.progress import notice, progress
 from diffcrnn.corpus.units import Samples
+from diffcrnn.detect.destinations import table_output
 from diffcrnn.detect.inputs import NothingRead, Paths, as_paths, named_files
 from diffcrnn.detect.metrics.ranking import ranking_metrics
 from diffcrnn.detect.tagging import audioset
@@ -23,7 +24,6 @@ from diffcrnn.detect.tagging.clips import read_tagged, train_on_audio
 from diffcrnn.detect.tagging.settings import TagSettings
 from diffcrnn.detect.tagging.tagger import KIND, AudioTagger, EmbeddingTagger, Tagger
 from diffcrnn.detect.tagging.training import train_on_embeddings
-from diffcrnn.pipelines.commands.detect import table_output
 from diffcrnn.pipelines.params.file import validate_as
 
 

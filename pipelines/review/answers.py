@@ -33,7 +33,7 @@ class Answer:
 
     @staticmethod
     def from_json(saved: dict[str, Any]) -> "Answer":
-        typed = {key: tuple(saved[key]) for key in ("view", "complete_for", "audio_span")}
+        typed: dict[str, Any] = {key: tuple(saved[key]) for key in ("view", "complete_for", "audio_span")}
         typed |= {"candidate": Event(*saved["candidate"]), "events": tuple(Event(*row) for row in saved["events"])}
         return Answer(**saved | typed)
 

@@ -8,8 +8,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from diffcrnn.corpus import spans
 from diffcrnn.corpus.dataset import EVENT_COLUMNS, REJECTED, Event, event_rows
 from diffcrnn.corpus.support.errors import InputError
@@ -22,6 +20,7 @@ from diffcrnn.corpus.support.files import (
     write_rows,
     write_text,
 )
+from diffcrnn.corpus.support.locking import take_lock
 from diffcrnn.detect.outputs import TABLE_COLUMNS
 from diffcrnn.pipelines.review.answers import Answer, Labels, by_class, covered_share
 
@@ -74,11 +73,7 @@ class ReviewFolder:
         if path.is_file() or (not self.state.is_dir() and visible_files(path)):
             raise InputError(f"{path}: exists, and is not a review; give a new folder")
         self.state.mkdir(parents=True, exist_ok=True)
-        self._lock = FileLock(self.state / "lock", thread_local=False)
-        try:
-            self._lock.acquire(timeout=0)
-        except Timeout:
-            raise InputError(f"{path}: another review has it open; stop that one, or give another folder") from None
+        self._lock = take_lock(self.state / "lock", path)
         self.answers: list[Answer] = []
         self._by_recording: dict[str, list[Answer]] = defaultdict(list)
         self._texts: dict[str, dict[str, str]] = {}  # of each recording's rows in each table

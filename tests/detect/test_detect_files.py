@@ -145,6 +145,8 @@ def test_a_stopped_run_resumes_and_redoes_only_what_changed(model, folder, tmp_p
     def stopping(detector, file, **options):
         heard.append(file.name)
         if len(heard) == 3:
+            with pytest.raises(InputError, match="another run"):
+                detect_files(model, folder, "resumed/found.tsv")
             raise KeyboardInterrupt
         return scores(detector, file, **options)
 

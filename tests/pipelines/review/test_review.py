@@ -77,7 +77,7 @@ def test_a_skip_labels_nothing_and_a_stopped_review_resumes(start, tmp_path, mon
         session.answer(confirmed.number, [confirmed.candidate])
         with pytest.raises(InputError, match="answered already"):
             session.answer(confirmed.number, [])
-        with pytest.raises(InputError, match="another review has it open"):
+        with pytest.raises(InputError, match="another run"):
             start()
     written = tables(tmp_path / "field/out")
     (tmp_path / "field/out/events.tsv").unlink()  # as a kill between two writes might leave it
