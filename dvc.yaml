@@ -115,6 +115,7 @@ stages:
     - data/stamps/mix.json
     - data/bank
     - data/generated
+    - metrics/generator.json
     params:
     - seed
     - mix
@@ -139,6 +140,8 @@ stages:
     - data/models/detector
     - metrics/loss.csv:
         cache: false
+    - metrics/training.json:
+        cache: false
   evaluate:
     cmd: diffcrnn stage evaluate
     deps:
@@ -159,6 +162,7 @@ stages:
     - data/stamps/report.json
     - metrics/test.json
     - metrics/generator.json
+    - metrics/training.json
     - metrics/loss.csv
     - metrics/precision_recall.csv
     - data/evaluation
@@ -167,6 +171,8 @@ stages:
     - data/generated
     - data/bank
     - data/splits/train
+    - data/splits/validation
+    - data/splits/test
     outs:
     - report.html
 metrics:

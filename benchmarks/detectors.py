@@ -20,8 +20,8 @@ from diffcrnn.detect.evaluation import measure, run_detector
 from diffcrnn.detect.features import FrontEnd
 from diffcrnn.detect.models.config import configure, usual_lengths
 from diffcrnn.detect.settings import DecodeSettings, DetectorSettings, TrainSettings
+from diffcrnn.detect.training.course import train_network
 from diffcrnn.detect.training.thresholds import fit_rules
-from diffcrnn.detect.training.trainer import train_network
 from diffcrnn.detect.training.training_set import TrainingSet, add_corpus
 from diffcrnn.pipelines.project import graph
 

@@ -18,8 +18,8 @@ from diffcrnn.detect.detector import Detector
 from diffcrnn.detect.metrics.summary import event_metrics
 from diffcrnn.detect.models.config import configure, usual_lengths
 from diffcrnn.detect.settings import DecodeSettings, DetectorSettings, TrainSettings
+from diffcrnn.detect.training.course import train_network
 from diffcrnn.detect.training.thresholds import fit_rules
-from diffcrnn.detect.training.trainer import train_network
 from diffcrnn.detect.training.training_set import Example, TrainingSet
 from diffcrnn.pipelines.params.split import SplitSettings
 

@@ -24,6 +24,7 @@ class Mel:
     hop: int
     bands: int
     low_hz: float = 30.0
+    high_hz: float | None = None  # None: half the rate
     like: "Mel | None" = None  # a transform at a lower rate, whose results this one gives
 
     @staticmethod
@@ -46,13 +47,22 @@ class Mel:
         return np.hanning(self.size + 1)[:-1].astype(np.float32)
 
     @cached_property
+    def edges_hz(self) -> np.ndarray:
+        """Band i rises from edge i, peaks at edge i + 1 and ends at edge i + 2."""
+        low, high = np.log1p(np.array([self.low_hz, self.high_hz or self.rate / 2]) / 700)
+        return 700 * np.expm1(np.linspace(low, high, self.bands + 2))
+
+    @property
+    def centres_hz(self) -> Samples:
+        return (self.like or self).edges_hz[1:-1].astype(np.float32)
+
+    @cached_property
     def filters(self) -> Samples:
         """(bins, bands). Each band is a weighted mean of its bins, and is never narrower than a bin."""
         if self.like:  # its bins are our first ones, as the resampler's low-pass filter would leave them
             impulse = soxr.resample(np.eye(1, self.size, self.size // 2, np.float32)[0], self.rate, self.like.rate)
             return self.like.filters * np.square(abs(scipy.fft.rfft(impulse, self.like.size)))[:, None]
-        low, high = np.log1p(np.array([self.low_hz, self.rate / 2]) / 700)
-        edges = 700 * np.expm1(np.linspace(low, high, self.bands + 2))
+        edges = self.edges_hz
         distance = np.fft.rfftfreq(self.size, 1 / self.rate)[:, None] - edges[1:-1]
         widths = np.maximum(np.diff(edges), self.rate / self.size)
         weights = np.maximum(0, 1 - np.maximum(-distance / widths[:-1], distance / widths[1:]))

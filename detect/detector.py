@@ -19,18 +19,20 @@ from diffcrnn.corpus.support.errors import InputError
 from diffcrnn.corpus.support.files import digest, digest_json, read_versioned
 from diffcrnn.corpus.units import Samples, Seconds
 from diffcrnn.detect.decoding import Detection, Rule, Threshold, detections, smooth, with_thresholds
+from diffcrnn.detect.familiarity import Familiarity
 from diffcrnn.detect.features import FrontEnd
 from diffcrnn.detect.live import Pace, live_events
-from diffcrnn.detect.models import encoder as pretrained
+from diffcrnn.detect.models import encoders
 from diffcrnn.detect.models.config import ModelConfig
 from diffcrnn.detect.models.crnn import CRNN
 from diffcrnn.detect.windows import frame_scores
 
 KIND = "detector"
-FORMAT_VERSION = 2  # 1 lacks width_factor
-MODEL_FILES = ("*.json", "*.safetensors", pretrained.FOLDER)
+FORMAT_VERSION = 3  # ModelConfig's defaults fill in what earlier versions lack
+MODEL_FILES = ("*.json", "*.safetensors", encoders.FOLDER)
 HIGHEST_RATE = 10_000_000  # past any recorder's
 MOST_CHANNELS = 64  # an array with more is surely (channels, samples)
+FAMILIARITY_STRIDE = 4  # one window in so many is checked
 RESAMPLER_SAMPLES = 2048  # the most that it holds back, at the detector's rate
 
 Sound = AudioFile | str | np.ndarray
@@ -46,6 +48,7 @@ class FrameScores(_ValuesAndDuration):
 
     classes: list[str]
     frame_seconds: Seconds
+    unfamiliar: float = 0.0  # the share of the sound that is unlike anything the detector was trained on
 
     def __new__(
         cls, values: Samples, duration: Seconds, classes: Iterable[str] = (), frame_seconds: Seconds = 0.0
@@ -113,7 +116,14 @@ class Detector:
     ...     assert 0 <= onset < offset <= 5
     """
 
-    def __init__(self, network: CRNN, rules: dict[str, Rule], encoder: pretrained.Encoder | None = None) -> None:
+    def __init__(
+        self,
+        network: CRNN,
+        rules: dict[str, Rule],
+        encoder: encoders.Encoder | None = None,
+        familiarity: Familiarity | None = None,
+    ) -> None:
+        self.familiarity = familiarity
         self.network, self.rules, self.config = network, rules, network.config
         self.front_end = FrontEnd(self.config.mel, encoder)
         self._folded = network.folded()
@@ -128,15 +138,19 @@ class Detector:
         saved = read_versioned(folder / CONFIG, KIND, FORMAT_VERSION)
         network = CRNN(ModelConfig(**saved["model"]))
         load_weights(folder, network)
-        encoder = pretrained.Encoder(str(folder / pretrained.FOLDER)) if network.config.encoder_width else None
+        encoder = None
+        if network.fused:
+            encoder = encoders.open_encoder(str(folder / encoders.FOLDER), last_layer=network.fused == "early")
         rules = {label: Rule(**saved["decoding"][label]) for label in network.config.classes}
-        detector = Detector(network.to(best_device()), rules, encoder)
+        detector = Detector(network.to(best_device()), rules, encoder, Familiarity.load(folder))
         detector.folder = folder.absolute()
         return detector
 
     def save(self, folder: Path) -> None:
         if self.front_end.encoder:
-            self.front_end.encoder.save(folder / pretrained.FOLDER)
+            self.front_end.encoder.save(folder / encoders.FOLDER)
+        if self.familiarity:
+            self.familiarity.save(folder)
         decoding = {label: asdict(rule) for label, rule in self.rules.items()}
         save_model(folder, self.network, KIND, FORMAT_VERSION, {"model": asdict(self.config), "decoding": decoding})
 
@@ -185,8 +199,17 @@ class Detector:
         (['high', 'low'], 5.0, True)
         """
         blocks = _Timed(_blocks_of(sound, rate))
-        values = self.feature_scores(self.front_end(iter(blocks)))
-        return self.frame_scores(smooth(values, self.rules) if smoothed else values, blocks.seconds())
+        config, unfamiliar = self.config, list[bool]()
+
+        def run(windows: Samples) -> Samples:
+            if self.familiarity:
+                unfamiliar.extend(self.familiarity.unfamiliar(windows[::FAMILIARITY_STRIDE], config))
+            return self._run(windows)
+
+        values = frame_scores(self.front_end(iter(blocks)), run, config.inference_frames, config.pooled)
+        scores = self.frame_scores(smooth(values, self.rules) if smoothed else values, blocks.seconds())
+        scores.unfamiliar = float(np.mean(unfamiliar or [0]))
+        return scores
 
     def scores_and_embeddings(self, file: AudioFile) -> tuple[FrameScores, Samples]:
         """The smoothed scores, and (frames, width) of the features that the recurrent layers take."""

@@ -13,7 +13,7 @@ from diffcrnn.corpus.mel import Mel
 from diffcrnn.corpus.units import Samples
 
 if TYPE_CHECKING:
-    from diffcrnn.detect.models.encoder import Encoder
+    from diffcrnn.detect.models.encoders import Encoder
 
 _at_rate = lru_cache(16)(Mel.at)  # with its filters
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from diffcrnn.detect.metrics.files import score as score
     from diffcrnn.pipelines.commands.ablate import ablate as ablate
     from diffcrnn.pipelines.commands.check import check as check
+    from diffcrnn.pipelines.commands.compare import compare as compare
     from diffcrnn.pipelines.commands.cross_validate import cross_validate as cross_validate
     from diffcrnn.pipelines.commands.detect import detect_files as detect_files
     from diffcrnn.pipelines.commands.gate import calibrate as calibrate
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from diffcrnn.pipelines.commands.generate import generate as generate
     from diffcrnn.pipelines.commands.init import init as init
     from diffcrnn.pipelines.commands.mix import mix as mix
+    from diffcrnn.pipelines.commands.review import review as review
     from diffcrnn.pipelines.commands.tag import evaluate_tagger as evaluate_tagger
     from diffcrnn.pipelines.commands.tag import predict_tags as predict_tags
     from diffcrnn.pipelines.commands.tag import train_tagger as train_tagger
@@ -36,6 +38,7 @@ _HOMES = {
     "ablate": "pipelines.commands.ablate",
     "calibrate": "pipelines.commands.gate",
     "check": "pipelines.commands.check",
+    "compare": "pipelines.commands.compare",
     "cross_validate": "pipelines.commands.cross_validate",
     "detect_files": "pipelines.commands.detect",
     "evaluate": "detect.evaluation",
@@ -46,6 +49,7 @@ _HOMES = {
     "init": "pipelines.commands.init",
     "mix": "pipelines.commands.mix",
     "predict_tags": "pipelines.commands.tag",
+    "review": "pipelines.commands.review",
     "score": "detect.metrics.files",
     "train_tagger": "pipelines.commands.tag",
     "verify": "corpus.verify",

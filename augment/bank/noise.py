@@ -1,11 +1,23 @@
-"""Coloured noise, the background where the user has none."""
+"""Coloured noise and ambience, the backgrounds where the user has none."""
+
+from collections.abc import Iterator
 
 import numpy as np
 import scipy.fft
 
-from diffcrnn.corpus.units import Samples
+from diffcrnn.corpus.ambience import ambience
+from diffcrnn.corpus.units import Samples, to_samples
 
 FLAT_BELOW_HZ = 20
+NOISE_SLOPES = (0.0, 0.5, 1.0, 1.25, 1.5, 1.75, 2.0, 2.0)
+NOISE_SECONDS = 16
+AMBIENCE_SECONDS = 10
+# Voices come up most, since they are what most often passes for an event.
+PLACES = (
+    "voices", "voices clatter", "voices swell", "voices swell clatter", "voices hum", "voices chirps",
+    "swell", "swell hum clatter", "swell chirps", "insects", "insects chirps", "hum",
+)  # fmt: skip
+TAKES = 2  # of each place
 
 
 def coloured_noise(length: int, rate: int, slope: float, rng: np.random.Generator) -> Samples:
@@ -14,3 +26,13 @@ def coloured_noise(length: int, rate: int, slope: float, rng: np.random.Generato
     shape[0] = 0
     noise = scipy.fft.irfft(scipy.fft.rfft(rng.standard_normal(length, np.float32)) * shape, length)
     return noise / noise.std()
+
+
+def synthetic_backgrounds(rate: int, seed: int, *, varied: bool) -> Iterator[tuple[str, Samples]]:
+    """White to brown noise, each with its name, and where they are to be `varied`, the ambience of many places."""
+    for index, slope in enumerate(NOISE_SLOPES):
+        rng = np.random.default_rng([seed, index])
+        yield f"noise {index}, slope {slope:g}", coloured_noise(to_samples(NOISE_SECONDS, rate), rate, slope, rng)
+    for index, layers in enumerate(PLACES * TAKES if varied else ()):
+        rng = np.random.default_rng([seed, len(NOISE_SLOPES) + index])
+        yield f"ambience {index}, {layers}", ambience(layers.split(), to_samples(AMBIENCE_SECONDS, rate), rate, rng)

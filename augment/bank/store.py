@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from diffcrnn.corpus import audio
 from diffcrnn.corpus.support.files import digest_file, digest_json, read_versioned, write_json
-from diffcrnn.corpus.units import Samples, Seconds
+from diffcrnn.corpus.units import Decibels, Samples, Seconds
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 has no lifted events
 INDEX = "bank.json"
 SAMPLES = "samples.pcm"
 
@@ -37,6 +37,11 @@ class Source:
     runs: list[tuple[int, int]] = field(default_factory=list)  # where it sounds, in samples
     position: int = 0  # in the file of samples
     length: int = 0
+    # An event that was lifted out of a recording is placed as far over a new background, in its own bands, as it was
+    # over its own. The bands are those of `separation`.
+    band_shares: list[float] = field(default_factory=list)
+    contrast_db: Decibels = 0.0  # its pressure level over the noise in those bands
+    spectrum_db: list[float] = field(default_factory=list)  # of a background, over its pressure level
 
     @cached_property
     def id(self) -> str:
@@ -47,7 +52,7 @@ class Source:
 class Bank:
     rate: int
     sources: list[Source]
-    profile: dict[str, Any]  # see augment.profile
+    profile: dict[str, Any]  # see the module of that name
     digest: str
     samples: Path | NDArray[np.int16]
 

@@ -17,6 +17,7 @@ class Placement(NamedTuple):
     snr_db: Decibels = 0.0
     pitch_semitones: float = 0.0
     eq_db: tuple[float, ...] = ()
+    in_context: bool = False  # whether its time or level was matched to the rest of this scene
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ class ClassOverride(Settings):
     """What differs for one class. Anything left out follows the section."""
 
     weight: float = Field(1.0, ge=0)
+    generated_share: float | None = Field(None, ge=0, le=1)
     onset: Onset | None = None
     duration: Duration | None = None
     snr_db: Ratio | None = None
@@ -48,8 +49,11 @@ class ReverbSettings(Settings):
 class MixSettings(Settings):
     count: int = Field(600, ge=0, le=MAX_ITEMS, description="Items in the corpus. At 0 there is none.")
     scene_seconds: float = Field(10.0, ge=0.05, le=MAX_SCENE_SECONDS, description="Length of every item.")
-    generated_share: float = Field(
-        0.1, ge=0, le=1, description="Share of events taken from generated audio. At 0 no generator is trained."
+    generated_share: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        description="Share of generated events. Null: the fewer a class's recordings, the more. 0: no generator.",
     )
     pair_share: float = Field(0.1, ge=0, le=1, description="Share of items that are pairs of events, not scenes.")
     pair_mixing: Literal["pressure", "random"] = Field(
@@ -62,8 +66,18 @@ class MixSettings(Settings):
         None, description="Seconds cut from a source, before stretching. Null: fitted, or 0.5 to 4."
     )
     snr_db: Ratio | None = Field(None, description="Level of an event over the background. Null: fitted, or 6 to 30.")
+    bouts: bool | None = Field(
+        None,
+        description="Whether events cut from recordings come in their original runs, which `events` then counts. "
+        "Null: unless you set their number, times or overlap.",
+    )
+    recorded_levels: bool | None = Field(
+        None,
+        description="Whether those events stand as far over the background, in their own bands, as they did when "
+        "recorded. Null: unless you set `snr_db` or `level`.",
+    )
     background_db: Level = Field(Distribution.parse(-50), description="Level of the background; LUFS for `lufs`.")
-    pitch_semitones: Semitones = Field(Distribution.parse([-3, 3]), description="Pitch shift. [0, 0] is off.")
+    pitch_semitones: Semitones | None = Field(None, description="Pitch shift. [0, 0] is off. Null: fitted, or [-3, 3].")
     stretch: Stretch = Field(Distribution.parse([0.8, 1.2]), description="Factor on the length. [1, 1] is off.")
     eq_db: float = Field(0.0, ge=0, le=30, description="Largest boost or cut of an event's random equaliser.")
     fade_seconds: float = Field(0.002, ge=0, description="Fade at each end of an event, at most half its length.")
@@ -77,7 +91,7 @@ class MixSettings(Settings):
         "classes", description="What is equally likely: all `classes`, or all `sources`."
     )
     classes: dict[str, ClassOverride] = Field(
-        {}, description="By class: weight, onset, duration, snr_db, pitch_semitones, stretch."
+        {}, description="By class: weight, generated_share, onset, duration, snr_db, pitch_semitones, stretch."
     )
     stems: Literal["none", "trimmed", "full"] = Field(
         "none", description="Each sound as a file too: `none`, `trimmed` to its span, or `full` length."

@@ -37,6 +37,11 @@ class Step(NamedTuple):
     shards: int = 1
 
 
+class History(NamedTuple):
+    losses: list[float]  # of each step
+    validation_losses: list[tuple[int, float]]  # each with the number of steps before it
+
+
 @dataclass(frozen=True)
 class Schedule:
     steps: int
@@ -74,18 +79,21 @@ class _Run:
         flatten_recurrent(self.average)
         self.parts: list[nn.Module | torch.optim.Optimizer] = [model, self.average, *self.optimisers]
         self.losses: list[float] = []
+        self.validation_losses: list[tuple[int, float]] = []
         self.best: tuple[float, dict[str, Tensor]] | None = None
 
     def load(self, path: Path) -> None:
         saved = torch.load(path, "cpu", weights_only=True)
-        self.losses, self.best = saved["losses"], saved["best"]
+        self.losses, self.validation_losses, self.best = saved["losses"], saved["validation"], saved["best"]
         for part, state in zip(self.parts, saved["states"], strict=True):
             part.load_state_dict(state)
 
     def save(self, path: Path) -> None:
         states = [part.state_dict() for part in self.parts]
         with replacing(path) as draft, draft.open("wb") as file:  # given a path, torch hides why a write failed
-            torch.save({"losses": self.losses, "best": self.best, "states": states}, file)
+            torch.save(
+                {"losses": self.losses, "validation": self.validation_losses, "best": self.best, "states": states}, file
+            )
 
     def update(self, rate: float, in_threads: Map) -> None:
         for optimiser in self.optimisers:
@@ -94,9 +102,10 @@ class _Run:
         self.average.update_parameters(self.model)
 
     @torch.no_grad()
-    def keep_if_best(self, validate: Callable[[nn.Module], float]) -> None:
-        loss = validate(self.average.module)
-        if self.best is None or loss < self.best[0]:
+    def validate(self, loss_of: Callable[[nn.Module], float], *, keep_best: bool) -> None:
+        loss = loss_of(self.average.module)
+        self.validation_losses.append((len(self.losses), loss))
+        if keep_best and (self.best is None or loss < self.best[0]):
             weights = self.average.module.state_dict()
             self.best = loss, {name: value.to("cpu", copy=True) for name, value in weights.items()}
 
@@ -138,13 +147,14 @@ def fit(
     until: int | None = None,
     branch_from: Path | None = None,
     validate: Callable[[nn.Module], float] | None = None,
+    watch: Callable[[nn.Module], float] | None = None,
     most_shards: int = 1,
-) -> list[float]:
-    """Train a model in place, leave it with its averaged weights in eval mode, and return each step's loss.
+) -> History:
+    """Train a model in place, and leave it with its averaged weights in eval mode.
 
     Every step is seeded on its own, so on a CPU a run that resumes from `checkpoint` ends exactly as an unbroken one.
     A run may stop early, at `until`, and others may then `branch_from` its checkpoint. With `validate`, the weights
-    that had the lowest validation loss are kept instead of the last.
+    that had the lowest validation loss are kept instead of the last. A loss to `watch` is only recorded.
 
     With `most_shards` above 1, `loss_of` may be called in several threads at once, each for its shard of the batch.
     It must then draw only from the step's `rng`, which rules out dropout.
@@ -176,11 +186,11 @@ def fit(
             if not np.isfinite(run.losses[-1]):
                 raise InputError(f"{title}: the loss is not finite at step {number}; lower the learning rate")
             run.update(schedule.rate(number), in_threads)
-            if validate and (steps.stop - 1 - number) % -(-schedule.steps // VALIDATIONS) == 0:
-                run.keep_if_best(validate)
+            if (judge := validate or watch) and (schedule.steps - 1 - number) % -(-schedule.steps // VALIDATIONS) == 0:
+                run.validate(judge, keep_best=judge is validate)
             checkpoints.save(run, last=number == steps.stop - 1)
     accelerator.wait_for_everyone()
     if run.losses:
         model.load_state_dict(run.best[1] if run.best else run.average.module.state_dict())
     model.eval()
-    return run.losses
+    return History(run.losses, run.validation_losses)

@@ -36,12 +36,14 @@ class LayerStack:
         self.layers: list[nn.Module] = []
         self.channels, self.activation, self.factor = channels, ACTIVATIONS[activation], factor
 
-    def _convolution(self, width: int, kernel: int, stride: Pair) -> list[nn.Module]:
+    def _convolution(self, width: int, kernel: int | Pair, stride: Pair) -> list[nn.Module]:
         inputs, width = self.channels, LANES * max(1, round(width * self.factor / LANES))
         self.channels = width
-        return [nn.Conv2d(inputs, width, kernel, stride, (kernel - 1) // 2, bias=False), nn.BatchNorm2d(width)]
+        size = (kernel, kernel) if isinstance(kernel, int) else kernel
+        padding = ((size[0] - stride[0] + 1) // 2, (size[1] - stride[1] + 1) // 2)
+        return [nn.Conv2d(inputs, width, size, stride, padding, bias=False), nn.BatchNorm2d(width)]
 
-    def convolve(self, width: int, kernel: int = 3, stride: Pair = (1, 1), pool: Pair | None = None) -> None:
+    def convolve(self, width: int, kernel: int | Pair = 3, stride: Pair = (1, 1), pool: Pair | None = None) -> None:
         self.layers += [*self._convolution(width, kernel, stride), self.activation()]
         self.layers += [nn.MaxPool2d(pool, ceil_mode=True)] if pool else []
 

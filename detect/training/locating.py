@@ -20,9 +20,10 @@ from diffcrnn.corpus.units import Samples
 from diffcrnn.detect.decoding import Rule, smooth
 from diffcrnn.detect.models.config import ModelConfig
 from diffcrnn.detect.models.crnn import CRNN
-from diffcrnn.detect.models.heads import EPSILON, Head, tag_loss
+from diffcrnn.detect.models.heads import EPSILON, Head
 from diffcrnn.detect.settings import QUICK_TRAINING, QUICK_WIDTH, HeadForm, TrainSettings
-from diffcrnn.detect.training.batches import Batches, Window
+from diffcrnn.detect.training.augmentation import Window
+from diffcrnn.detect.training.batches import Batches
 from diffcrnn.detect.training.losses import stacked
 from diffcrnn.detect.training.training_set import Example, TrainingSet
 from diffcrnn.detect.windows import frame_scores
@@ -64,7 +65,7 @@ def _loss(locator: nn.Module, windows: list[Window], chance: Tensor) -> Tensor:
         -torch.log(chance + (1 - chance) * scores),
         functional.binary_cross_entropy(scores, targets, known, reduction="none"),
     )
-    return frames.mean() + TAG_WEIGHT * tag_loss(pooled, batch.tags, batch.tags_known)
+    return frames.mean() + TAG_WEIGHT * batch.tag_loss(pooled)
 
 
 @torch.no_grad()
@@ -91,10 +92,11 @@ def locate_tags(
     training_set: TrainingSet, config: ModelConfig, settings: TrainSettings, *, seed: int, checkpoint: Path | None
 ) -> TrainingSet:
     """The training set with its tagged recordings among those that have times."""
-    own = settings.model_copy(update={"finetune_share": 1.0})
-    batches = Batches(replace(training_set, unlabelled=[]), config, own, sum_tagged=False)
-    share = 0.5 ** (bool(training_set.mixed) + bool(training_set.real))  # of the windows
-    steps = max(1, round(min(PASSES * len(training_set.weak) / (share * batches.size), MOST_STEPS * settings.steps)))
+    throughout = settings.model_copy(update={"finetune_share": 1.0})
+    batches = Batches(replace(training_set, unlabelled=[]), config, throughout, sum_tagged=False)
+    share = (1 - settings.corpus_share * bool(training_set.mixed)) / (1 + bool(training_set.real))  # of the windows
+    tiles = sum(-(-len(example.features) // batches.frames) for example in training_set.weak)
+    steps = max(1, round(min(PASSES * tiles / (share * batches.size), MOST_STEPS * settings.steps)))
     drawn = [np.mean([np.isin(config.classes, e.recording.tags) for e in pool], axis=0) for pool in batches.tagged]
     chance = torch.tensor(np.mean(drawn, axis=0).clip(0.01, 0.9), dtype=torch.float32, device=best_device())
     torch.manual_seed(seed)

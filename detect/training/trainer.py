@@ -1,91 +1,85 @@
-"""Training a detector from corpora on disk."""
+"""From a corpus on disk and real recordings to a detector with its thresholds."""
 
-import tempfile
-from collections.abc import Callable, Sequence
-from copy import deepcopy
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
-from typing import Any
 
-import torch
+import numpy as np
 
 from diffcrnn.corpus.check import read_checked
-from diffcrnn.corpus.dataset import Recording, class_counts
-from diffcrnn.corpus.learning import fit
-from diffcrnn.corpus.learning.devices import best_device
+from diffcrnn.corpus.dataset import MIXED, Recording, class_counts
 from diffcrnn.corpus.support.errors import InputError
 from diffcrnn.corpus.support.progress import notice
-from diffcrnn.corpus.units import Samples
+from diffcrnn.corpus.units import Samples, Seconds
 from diffcrnn.detect.detector import Detector
+from diffcrnn.detect.familiarity import Familiarity
 from diffcrnn.detect.features import FrontEnd
 from diffcrnn.detect.models.config import ModelConfig, configure, usual_lengths
 from diffcrnn.detect.models.crnn import CRNN
-from diffcrnn.detect.models.encoder import Encoder
-from diffcrnn.detect.settings import DecodeSettings, DetectorSettings, TrainSettings
+from diffcrnn.detect.models.encoders import Encoder, open_encoder
+from diffcrnn.detect.settings import PRESETS, DecodeSettings, DetectorSettings, TrainSettings
 from diffcrnn.detect.training.batches import Batches
+from diffcrnn.detect.training.class_bands import frequency_range, measure_class_bands
+from diffcrnn.detect.training.course import Findings, Validation, train_network
 from diffcrnn.detect.training.locating import locate_tags
-from diffcrnn.detect.training.losses import detector_loss, schedule_of
+from diffcrnn.detect.training.second_opinion import with_second_opinion
 from diffcrnn.detect.training.thresholds import fit_rules, frame_loss
-from diffcrnn.detect.training.training_set import TrainingSet, add_corpus, examples, gather
+from diffcrnn.detect.training.training_set import Example, TrainingSet, add_corpus, examples, gather
+
+CURVE_RECORDINGS = 30  # of the validation set, which are scored during training
+FAMILIAR_WINDOWS = 600
+HEAD_SHARES = (0.0, 0.25, 0.5, 0.75)  # of an encoder's head in the logits, tried on validation data
 
 
-def _start_from(network: CRNN, folder: Path) -> None:
-    """Take over a saved detector's weights, and its outputs for the classes that both have."""
-    earlier = Detector.load(folder).network
-    weights = {name: value.cpu() for name, value in earlier.state_dict().items()}
-    for name in ("output.weight", "output.bias"):
-        rows = network.state_dict()[name].clone()
-        for index, label in enumerate(network.config.classes):
-            if label in earlier.config.classes:
-                rows[index] = weights[name][earlier.config.classes.index(label)]
-        weights[name] = rows
-    network.load_state_dict(weights)
+def _shape(
+    settings: DetectorSettings, lengths: dict[str, Seconds], rate: int, mixed: list[Recording], real: list[Recording]
+) -> ModelConfig:
+    """The network and its front end. The frequency range is narrowed only on the evidence of real recordings."""
+    config = configure(settings, lengths, rate)
+    recorded = measure_class_bands(real, config.sample_rate)
+    bands = measure_class_bands(mixed, config.sample_rate, skipped=recorded) | recorded
+    fitted = frequency_range(recorded, config.classes, config.sample_rate) if config.backbone == "compact" else {}
+    low_hz = fitted.get("low_hz", config.low_hz) if settings.low_hz is None else settings.low_hz
+    high_hz = settings.high_hz or fitted.get("high_hz", config.sample_rate / 2)
+    if not low_hz < high_hz <= config.sample_rate / 2:
+        raise InputError(f"detector.high_hz: must lie between detector.low_hz and {config.sample_rate / 2:g} Hz")
+    if outside := [label for label, (low, high) in bands.items() if high < low_hz or low > high_hz]:
+        raise InputError(f"detector.low_hz, high_hz: {outside[0]} sounds outside them; widen them, or set them to null")
+    notice(f"The detector hears {low_hz:g} to {high_hz:g} Hz, in frames of {1000 * config.frame_seconds:.0f} ms")
+    return replace(config, low_hz=low_hz, high_hz=high_hz, class_bands=bands)
 
 
-def train_network(
-    training_set: TrainingSet,
-    config: ModelConfig,
-    settings: TrainSettings,
-    *,
-    seed: int,
-    checkpoint: Path | None = None,
-    validate: Callable[[CRNN], float] | None = None,
-) -> tuple[CRNN, list[float]]:
-    """The trained network, and the loss at each step.
+def _encoder(settings: DetectorSettings) -> Encoder | None:
+    name = settings.encoder or PRESETS[settings.preset].get("encoder")
+    return open_encoder(name, rate=settings.encoder_rate) if name else None
 
-    Where the corpus has generated audio, the last steps are taken both with and without it, and the ending with the
-    lower loss by `validate` is kept.
-    """
-    if training_set.weak:
-        training_set = locate_tags(
-            training_set, config, settings, seed=seed, checkpoint=checkpoint and checkpoint.with_stem("tags")
-        )
-    torch.manual_seed(seed)
-    untrained = CRNN(config)
-    if settings.start_from:
-        _start_from(untrained, Path(settings.start_from))
 
-    def train(own: TrainingSet, title: str, **options: Any) -> tuple[CRNN, list[float]]:
-        network, loss = deepcopy(untrained), partial(detector_loss, Batches(own, config, settings), best_device())
-        return network, fit.fit(network, loss, schedule_of(settings), seed=seed, title=title, **options)
+class _HeldOut:
+    """The validation recordings, and each network's scores on them."""
 
-    fork, real_only = round((1 - settings.trial_share) * settings.steps), training_set.without_generated()
-    if not (validate and real_only and 0 < fork < settings.steps):
-        return train(training_set, "Training the detector", checkpoint=checkpoint)
-    endings = {}
-    with tempfile.TemporaryDirectory() as scratch:
-        trunk = checkpoint or Path(scratch) / "detector.pt"
-        train(training_set, "Training the detector", checkpoint=trunk, until=fork)
-        for name, own in (("with", training_set), ("without", real_only)):
-            title = f"Ending {name} generated audio"
-            network, losses = train(own, title, checkpoint=trunk.with_stem(name), branch_from=trunk)
-            endings[name] = validate(network), network, losses
-    kept = min(endings, key=lambda name: endings[name][0])
-    figures = ", ".join(f"{ending[0]:.4f} {name}" for name, ending in endings.items())
-    if fit.is_main_process():  # whose network is the one that is saved
-        notice(f"Kept the ending {kept} generated audio (validation loss {figures})")
-    return endings[kept][1:]
+    def __init__(self, front_end: FrontEnd, recordings: list[Recording]) -> None:
+        self.recordings, self.examples = recordings, examples(front_end, recordings, "Reading validation data")
+        self.scores = cache(lambda network: self._scores(network, self.examples))
+
+    @staticmethod
+    def _scores(network: CRNN, chosen: Sequence[Example]) -> list[Samples]:
+        detector = Detector(network, {})
+        return [detector.feature_scores(example.features.blocks()) for example in chosen]
+
+    def loss(self, network: CRNN) -> float:
+        return frame_loss(self.scores(network), self.recordings, network.config.classes, network.config.frame_seconds)
+
+    def quick_loss(self, network: CRNN) -> float:
+        chosen = self.examples[:: -(-len(self.examples) // CURVE_RECORDINGS)]
+        recordings, config = [example.recording for example in chosen], network.config
+        return frame_loss(self._scores(network, chosen), recordings, config.classes, config.frame_seconds)
+
+
+def _familiarity(training_set: TrainingSet, config: ModelConfig, settings: TrainSettings) -> Familiarity:
+    batches, rng = Batches(training_set, config, settings), np.random.default_rng(0)
+    count = min(settings.steps, -(-FAMILIAR_WINDOWS // batches.size))
+    return Familiarity.fit((np.stack([w.features for w in batches(settings.steps, rng)]) for _ in range(count)), config)
 
 
 def train_detector(
@@ -99,10 +93,10 @@ def train_detector(
     decode: DecodeSettings,
     seed: int,
     checkpoint: Path | None = None,
-) -> tuple[Detector, list[float]]:
+) -> tuple[Detector, Findings]:
     """Train on a corpus and on real `recordings`, and fit thresholds on `validation`."""
-    mixed, held_out = read_checked(corpus) if corpus else [], read_checked(validation)
-    if not held_out and (decode.precision is not None or decode.false_alarms_an_hour is not None):
+    mixed, checked = read_checked(corpus) if corpus else [], read_checked(validation)
+    if decode.aimed and not checked:
         raise InputError("decode: an aim needs validation data with onsets and offsets; add some, or set it to null")
     kinds = {"strong": train.finetune, "weak": train.finetune, "unlabelled": train.consistency > 0}
     real = [recording for recording in recordings if kinds.get(recording.kind)]
@@ -111,25 +105,34 @@ def train_detector(
         raise InputError("there are no events to learn from; check mix.count, mix.events and train.finetune")
     if train.start_from:  # its shape is kept, and only its classes change
         earlier = Detector.load(Path(train.start_from))
-        config, encoder = replace(earlier.network.config, classes=list(lengths)), earlier.front_end.encoder
+        encoder, bands = earlier.front_end.encoder, measure_class_bands(real + mixed, earlier.config.sample_rate)
+        config = replace(earlier.config, classes=list(lengths), class_bands=bands, encoder_width=0)
+        if encoder and earlier.config.fusion == "early":
+            raise InputError("train.start_from: a detector with an encoder must be of format version 3; train it again")
     else:
-        encoder = Encoder(detector.encoder) if detector.encoder else None
-        config = replace(configure(detector, lengths, rate), encoder_width=encoder.width if encoder else 0)
-    front_end = FrontEnd(config.mel, encoder)
-    training_set, checks = gather(front_end, real), examples(front_end, held_out, "Reading validation data")
+        encoder, config = _encoder(detector), _shape(detector, lengths, rate, mixed, real)
+
+    front_end = FrontEnd(config.mel)
+    training_set, held_out = gather(front_end, real), _HeldOut(front_end, checked)
     if corpus:
-        add_corpus(training_set, front_end, corpus, mixed, with_stems=train.remix_share > 0 and encoder is None)
-
-    @cache
-    def scores_of(network: CRNN) -> list[Samples]:
-        own = Detector(network, {})
-        return [own.feature_scores(example.features.blocks()) for example in checks]
-
-    def validate(network: CRNN) -> float:
-        return frame_loss(scores_of(network), held_out, config.classes, config.frame_seconds)
-
-    network, losses = train_network(
-        training_set, config, train, seed=seed, checkpoint=checkpoint, validate=validate if held_out else None
+        add_corpus(training_set, front_end, corpus, mixed, with_stems=train.remix_share > 0)
+    if training_set.weak:
+        saved = checkpoint and checkpoint.with_stem("tags")
+        training_set = locate_tags(training_set, config, train, seed=seed, checkpoint=saved)
+    # An aim, and an encoder's share, have to be fitted for the very network that is saved.
+    learns = train.learn_validation and training_set.real and not decode.aimed and not encoder
+    recorded = [
+        e for e in held_out.examples if MIXED not in e.recording.meta and set(e.recording.labels) <= set(lengths)
+    ]
+    judge = Validation(held_out.loss, held_out.quick_loss, list(class_counts(checked)), recorded if learns else ())
+    network, findings, unbiased = train_network(
+        training_set, config, train, seed=seed, checkpoint=checkpoint, validation=judge if checked else None
     )
-    rules = fit_rules(scores_of(network), held_out, lengths, config.frame_seconds, decode)
-    return Detector(network, rules, encoder), losses
+    if encoder:
+        front_end, saved = FrontEnd(config.mel, encoder), checkpoint and checkpoint.with_stem("head")
+        fused = replace(config, encoder_width=encoder.width, fusion="late")
+        network = with_second_opinion(network, front_end, training_set, fused, train, seed=seed, checkpoint=saved)
+        held_out = _HeldOut(front_end, checked)
+        network = unbiased = min(map(network.with_head_share, HEAD_SHARES), key=held_out.loss) if checked else network
+    rules = fit_rules(held_out.scores(unbiased), checked, lengths, config.frame_seconds, decode)
+    return Detector(network, rules, encoder, _familiarity(training_set, config, train)), findings

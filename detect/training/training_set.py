@@ -1,7 +1,8 @@
 """What the detector learns from: the features and labels of a corpus on disk, and of real recordings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from diffcrnn.corpus import audio, card
 from diffcrnn.corpus.audio import AudioFile
 from diffcrnn.corpus.dataset import Recording
 from diffcrnn.corpus.learning.spill import Frames, Spill
+from diffcrnn.corpus.support.files import read_json_lines
 from diffcrnn.corpus.support.progress import progress
 from diffcrnn.corpus.support.threads import threaded
 from diffcrnn.corpus.units import Samples, Seconds
@@ -21,6 +23,7 @@ class Example(NamedTuple):
     features: Frames
     recording: Recording
     generated: bool = False  # whether it holds any generated audio
+    in_context: bool = False  # whether it is a scene that imitates the user's recordings
 
 
 class EventFeatures(NamedTuple):
@@ -37,15 +40,27 @@ class TrainingSet:
     stems: list[EventFeatures] = field(default_factory=list)
     backgrounds: list[Frames] = field(default_factory=list)
     unlabelled: list[Example] = field(default_factory=list)
+    stem_share: float = 1.0  # of the corpus's events, which may be placed anywhere in any scene
     whole: "TrainingSet | None" = None  # what this is a part of
 
-    def without_generated(self) -> "TrainingSet | None":
-        """None if that changes nothing, or leaves too little to train on."""
-        stems, mixed = [s for s in self.stems if not s.generated], [e for e in self.mixed if not e.generated]
+    def without_generated(self, classes: Container[str] | None = None) -> "TrainingSet | None":
+        """Less the generated audio of some classes, or of all. None if that changes nothing, or leaves too little."""
+
+        def dropped(labels: Iterable[str]) -> bool:
+            return classes is None or all(label in classes for label in labels)
+
+        stems = [stem for stem in self.stems if not (stem.generated and dropped([stem.label]))]
+        mixed = [item for item in self.mixed if not (item.generated and dropped(item.recording.labels))]
         changed = len(mixed) < len(self.mixed) and any(example.recording.events for example in mixed)
         if 0 < len(stems) < len(self.stems) or changed:
-            return replace(self, stems=stems, mixed=mixed or self.mixed, whole=self)
+            share = self.stem_share if stems else 0.0
+            return replace(self, stems=stems, mixed=mixed or self.mixed, stem_share=share, whole=self)
         return None
+
+    def without_corpus(self) -> "TrainingSet | None":
+        """None if there is no corpus, or if some class is only in it."""
+        mixed, real = ({label for item in part for label in item.recording.labels} for part in (self.mixed, self.real))
+        return TrainingSet(real=self.real, unlabelled=self.unlabelled) if mixed and mixed <= real else None
 
 
 def _stem_features(front_end: FrontEnd, file: AudioFile, stem: card.StemRow) -> list[Samples]:
@@ -72,13 +87,30 @@ def gather(front_end: FrontEnd, recordings: Sequence[Recording]) -> TrainingSet:
     return training_set
 
 
+def _in_context(corpus: Path) -> tuple[set[str], set[str]]:
+    """The items that imitate recordings, and the stems whose times or levels were matched to the rest of their item."""
+    if not card.is_corpus(corpus):
+        return set(), set()
+    imitates, items, stems = card.read_card(corpus)["settings"].get("recorded_levels"), set(), set()
+    for entry in read_json_lines(corpus / card.RECIPES):
+        tied = [event.get("in_context", False) for event in entry["recipe"]["events"]]
+        stems.update(stem[0] for stem in compress(entry["stems"], tied))
+        if any(tied) or (imitates and not tied):
+            items.add(entry["filename"])
+    return items, stems
+
+
 def add_corpus(
     training_set: TrainingSet, front_end: FrontEnd, corpus: Path, items: Sequence[Recording], *, with_stems: bool
 ) -> None:
     generated, spill = card.items_with_generated_audio(corpus), Spill(front_end.width)
+    imitations, tied_stems = _in_context(corpus)
     for example in examples(front_end, items, "Reading the corpus"):
-        training_set.mixed.append(example._replace(generated=example.recording.name in generated))
-    if with_stems and (stems := card.read_stems(corpus)):
+        name = example.recording.name
+        training_set.mixed.append(example._replace(generated=name in generated, in_context=name in imitations))
+    stems = [stem for stem in card.read_stems(corpus) if stem.name not in tied_stems] if with_stems else []
+    if any(stem.label for stem in stems):
+        training_set.stem_share = sum(bool(stem.label) for stem in stems) / max(1, sum(len(i.events) for i in items))
         files = card.corpus_files(corpus)
         made = threaded(lambda stem: _stem_features(front_end, files[stem.name], stem), stems)
         for stem, blocks in zip(stems, progress(made, "Reading stems", len(stems)), strict=True):

@@ -31,7 +31,7 @@ class Params(Settings):
 
     @property
     def trains_generator(self) -> bool:
-        return self.mix.generated_share > 0 and self.mix.count > 0 and not self.data.generated
+        return self.mix.generated_share != 0 and self.mix.count > 0 and not self.data.generated
 
     @property
     def described_classes(self) -> list[str]:

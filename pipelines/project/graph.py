@@ -22,6 +22,7 @@ DETECTOR = Path("data/models/detector")
 EVALUATION = Path("data/evaluation")
 TEST_METRICS = Path("metrics/test.json")
 GENERATOR_METRICS = Path("metrics/generator.json")
+TRAINING_METRICS = Path("metrics/training.json")
 LOSS_PLOT = Path("metrics/loss.csv")
 CLASS_PLOT = Path("metrics/classes.csv")
 CURVE_PLOT = Path("metrics/precision_recall.csv")
@@ -86,13 +87,13 @@ _STAGES = (
         (GENERATOR_METRICS,),
         resumable=True,
     ),
-    Stage("mix", ("seed", "mix"), (BANK, GENERATED), (CORPUS,), resumable=True),
+    Stage("mix", ("seed", "mix"), (BANK, GENERATED, GENERATOR_METRICS), (CORPUS,), resumable=True),
     Stage(
         "train",
         ("seed", "sample_rate", "detector", "train", "decode"),
         (CORPUS, SPLITS / "train", EVAL / "validation", HEARD, GENERATOR),
         (DETECTOR,),
-        (LOSS_PLOT,),
+        (LOSS_PLOT, TRAINING_METRICS),
         resumable=True,
     ),
     Stage("evaluate", (), (DETECTOR, EVAL / "test"), (EVALUATION,), (TEST_METRICS, CLASS_PLOT, CURVE_PLOT)),
@@ -102,6 +103,7 @@ _STAGES = (
         (
             TEST_METRICS,
             GENERATOR_METRICS,
+            TRAINING_METRICS,
             LOSS_PLOT,
             CURVE_PLOT,
             EVALUATION,
@@ -110,6 +112,8 @@ _STAGES = (
             GENERATED,
             BANK,
             SPLITS / "train",
+            SPLITS / "validation",
+            SPLITS / "test",
         ),
         (REPORT,),
     ),

@@ -69,7 +69,16 @@ def picture(samples: Samples, rate: int, detector_rate: int) -> bytes:
     level = 10 * np.log10(Mel(detector_rate, max(size, 2 * hop), hop, BANDS)(samples).T + 1e-20)
     black = max(level.max() - RANGE_DB, np.percentile(level, BACKGROUND_PERCENTILE))
     buffer = io.BytesIO()
-    imsave(buffer, level, black, max(level.max(), black + LEAST_RANGE_DB), "magma", "png", "lower", pil_kwargs={"compress_level": 1})
+    imsave(
+        buffer,
+        level,
+        black,
+        max(level.max(), black + LEAST_RANGE_DB),
+        "magma",
+        "png",
+        "lower",
+        pil_kwargs={"compress_level": 1},
+    )
     return buffer.getvalue()
 
 

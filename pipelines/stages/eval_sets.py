@@ -23,7 +23,13 @@ def _scenes(clips: list[Recording], side: str, params: Params, scratch: Path) ->
     seed = 1 + 2 * split.seed + (side == "test")  # the training bank's noise has seed 0
     part = sounds.BACKGROUND_PARTS[side]
     bank = build_bank(
-        clips, scratch / "bank", rate, backgrounds=sounds.load("backgrounds"), background_part=part, noise_seed=seed
+        clips,
+        scratch / "bank",
+        rate,
+        backgrounds=sounds.load("backgrounds"),
+        background_part=part,
+        noise_seed=seed,
+        varied_backgrounds=False,
     )
     own = split.model_dump(include={"scene_seconds", "events", "duration", "snr_db", "gap_seconds"})
     unaltered = {"pitch_semitones": 0, "stretch": 1, "pair_share": 0, "generated_share": 0}

@@ -18,8 +18,11 @@ from diffcrnn.detect.models.config import configure
 from diffcrnn.detect.models.crnn import CRNN
 from diffcrnn.detect.settings import DecodeSettings, DetectorSettings, TrainSettings
 from diffcrnn.detect.training.batches import Batches
+from diffcrnn.detect.training.course import Validation, train_network
+from diffcrnn.detect.training.locating import locate_tags
+from diffcrnn.detect.training.losses import stacked
 from diffcrnn.detect.training.thresholds import frame_loss
-from diffcrnn.detect.training.trainer import train_detector, train_network
+from diffcrnn.detect.training.trainer import train_detector
 from diffcrnn.detect.training.training_set import EventFeatures, Example, TrainingSet
 
 VARIANTS = [
@@ -67,7 +70,7 @@ def test_the_paper_preset_is_table_4_1():
     assert [layer.hidden_size for layer in network.recurrent.layers] == [32, 32]
 
 
-@pytest.mark.parametrize(("length", "frame"), [(0.05, 0.02), (1, 0.08), (60, 0.16)])
+@pytest.mark.parametrize(("length", "frame"), [(0.01, 0.016), (0.05, 0.032), (1, 0.08), (60, 0.16)])
 def test_time_resolution_follows_the_shortest_class(length, frame):
     assert configure(DetectorSettings(), {"a": length, "b": 100}, RATE).frame_seconds == frame
 
@@ -93,7 +96,7 @@ def test_labels_follow_the_sound_through_every_augmentation():
     example = Example(spill.add([banded([("a", (50, 100)), ("b", (150, 250))])]), recording)
     stems = [EventFeatures(label, spill.add([banded([(label, (0, 40))], 40) - 1])) for label in "ab"]
     training_set = TrainingSet([example], [example], [], stems, [spill.add([banded([])])])
-    batches = Batches(training_set, config, TrainSettings(remix_share=0.5, steps=1))
+    batches = Batches(training_set, config, TrainSettings(remix_share=0.5, steps=1, degradation=0))
     for window in [window for seed in range(10) for window in batches(0, np.random.default_rng(seed))]:
         heard = np.stack([window.features[:, 8:20].mean(axis=1), window.features[:, 44:56].mean(axis=1)], axis=1) > 20
         assert np.array_equal(heard, window.targets > 0.5)
@@ -117,15 +120,88 @@ def test_tags_alone_teach_when_a_class_sounds(head):
         examples.append(
             Example(spill.add([banded([(label, (start, start + 32))], 96)]), Recording("x", "weak", tags=(label,)))
         )
-    network, _ = train_network(
-        TrainingSet(weak=examples),
-        config_of(window_frames=96),
-        TrainSettings(steps=80, batch_size=6, head=head),
-        seed=0,
-    )
+    config, settings = config_of(window_frames=96), TrainSettings(steps=80, batch_size=6, head=head)
+    located = locate_tags(TrainingSet(weak=examples), config, settings, seed=0, checkpoint=None)
+    network = train_network(located, config, settings, seed=0).network
     scores = Detector(network, {}).feature_scores([banded([("b", (32, 64))], 96)])
     assert scores[8:16, 1].max() > 0.5 > scores[:, 0].max()
     assert scores[8:16, 1].mean() > scores[[0, 1, 2, 21, 22, 23], 1].mean()
+
+
+def test_a_long_recordings_tag_is_asked_of_its_windows_together():
+    """The sound is in one of three windows, so a network that finds it only there is exactly right."""
+    example = Example(Spill(64).add([banded([("a", (1200, 1300))], 1536)]), Recording("x", "weak", tags=("a",)))
+    batches = Batches(TrainingSet(weak=[example]), config_of(), TrainSettings(augment=False))
+    batch = stacked(batches(0, np.random.default_rng(0)), "cpu")
+    sounding = (batch.features.amax(dim=(1, 2)) > 100).float()
+    assert sounding.mean() == pytest.approx(1 / 3)
+    assert batch.tag_loss(torch.stack([sounding, 0 * sounding], dim=1)) < 1e-5
+    assert batch.tag_loss(torch.zeros(len(sounding), 2)) > 1
+
+
+def test_tags_are_found_where_they_sound_in_long_recordings():
+    spill, starts = Spill(64), {("a", 100), ("a", 1300), ("a", 700), ("b", 600), ("b", 1100), ("b", 50)}
+    examples = [
+        Example(
+            spill.add([banded([(label, (start, start + 100))], 1536)]), Recording(str(start), "weak", tags=(label,))
+        )
+        for label, start in sorted(starts)
+    ]
+    settings = TrainSettings(steps=120, batch_size=16)
+    for example in locate_tags(TrainingSet(weak=examples), config_of(), settings, seed=0, checkpoint=None).real:
+        onset = int(example.recording.name) / 50
+        assert example.recording.events
+        assert all(onset - 0.5 < event.onset < event.offset < onset + 2.5 for event in example.recording.events)
+
+
+def test_shards_give_the_gradient_of_the_whole_batch_and_repeat_exactly():
+    inputs, threads = torch.randn(8, 64), torch.get_num_threads()
+
+    def trained(shards):
+        torch.manual_seed(0)
+        torch.set_num_threads(shards)
+        model, seen = nn.Sequential(nn.Linear(64, 64), nn.Tanh(), nn.Linear(64, 1)), set()
+
+        def loss(step):
+            seen.add(step.shard)
+            return step.model(inputs.chunk(step.shards)[step.shard]).square().mean()
+
+        fit.fit(model, loss, fit.Schedule(5, 0.01, "adam"), seed=0, title="", most_shards=2)
+        assert (len(seen), torch.get_num_threads()) == (shards, shards)
+        torch.set_num_threads(threads)
+        return model[0].weight
+
+    assert torch.equal(trained(2), trained(2))
+    assert torch.allclose(trained(2), trained(1), atol=1e-4)
+
+
+def test_bfloat16_changes_training_a_little_and_detection_not_at_all(monkeypatch):
+    network, features = CRNN(config_of()), torch.rand(2, 32, 64)
+    exact = network.eval()(features), network.train()(features)
+    monkeypatch.setattr("diffcrnn.detect.models.crnn.has_fast_bfloat16", lambda _: True)
+    assert 0 < (network(features) - exact[1]).abs().max() < 0.1
+    quick = network.eval()(features)
+    monkeypatch.undo()
+    assert torch.equal(quick, network(features))
+
+
+def test_validation_recordings_are_learnt_only_after_they_have_judged():
+    spill, config = Spill(64), config_of(window_frames=32)
+    known, held_out = (
+        Example(
+            spill.add([banded([(label, (40, 60))], 96)]), Recording(label, "strong", events=(Event(0.8, 1.2, label),))
+        )
+        for label in "ab"
+    )
+    validation = Validation(lambda _: 0.0, to_learn=[held_out])
+    trained = train_network(
+        TrainingSet(real=[known]), config, TrainSettings(steps=100, batch_size=4), seed=0, validation=validation
+    )
+    before, after = (
+        Detector(network, {}).feature_scores([held_out.features.read()])[10:15, 1].mean()
+        for network in (trained.unbiased, trained.network)
+    )
+    assert before < 0.02 < 0.1 < after
 
 
 def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch):
@@ -180,8 +256,9 @@ def test_validation_decides_whether_generated_audio_stays_to_the_end(honest, cap
         return frame_loss([Detector(network, {}).feature_scores([check])], [truth], config.classes, 0.08)
 
     settings = TrainSettings(steps=50, batch_size=8, trial_share=0.6, remix_share=1)
-    assert len(train_network(training_set, config, settings, seed=0, validate=validate)[1]) == 50
-    assert f"Kept the ending {'with' if honest else 'without'} generated" in capsys.readouterr().err
+    findings = train_network(training_set, config, settings, seed=0, validation=Validation(validate)).findings
+    assert (len(findings.losses), findings.kept) == (50, "everything" if honest else "no generated audio")
+    assert f"Kept the run with {findings.kept}" in capsys.readouterr().err
 
 
 def test_leaving_generated_audio_out_keeps_the_scenes_as_busy():
@@ -230,11 +307,11 @@ def test_starting_from_a_model_with_other_classes(tmp_path):
     events = write_recordings(tmp_path / "second", 2) / "events.tsv"
     write_text(events, events.read_text().replace("high", "top"))
     later = train_on(events.parent, DetectorSettings(), start_from=str(tmp_path / "model"), learning_rate=1e-9)
-    assert later.config == replace(earlier.config, classes=["low", "top"])
+    assert later.config == replace(earlier.config, classes=["low", "top"], class_bands=later.config.class_bands)
     assert torch.allclose(later.network.output.weight[0], earlier.network.output.weight[1], atol=1e-6)
 
 
-def test_a_pretrained_encoder_is_fused_in_and_travels_with_the_model(tmp_path):
+def test_a_pretrained_encoder_gives_a_second_opinion_and_travels_with_the_model(tmp_path):
     from transformers import WhisperConfig, WhisperFeatureExtractor, WhisperModel
 
     sizes = {
@@ -258,7 +335,7 @@ def test_a_pretrained_encoder_is_fused_in_and_travels_with_the_model(tmp_path):
 SCRIPT = """
 import copy, os, sys, torch
 from pathlib import Path
-from corpus import fit
+from diffcrnn.corpus.learning import fit
 torch.manual_seed(0)
 model, seen = torch.nn.Linear(64, 64), []
 def loss(step):
@@ -291,5 +368,5 @@ def test_marked_false_alarms_are_shown_often(tmp_path):
     windows = Batches(training_set, config_of(), TrainSettings(batch_size=200, augment=False))(
         0, np.random.default_rng(0)
     )
-    assert np.mean([window.features.max() > 100 for window in windows]) == pytest.approx(0.25, abs=0.08)
+    assert np.mean([window.features.max() > 100 for window in windows]) == pytest.approx(0.15, abs=0.07)
     assert not any(window.targets[:, 1].any() for window in windows)

@@ -11,7 +11,7 @@ from builders import TINY, write_clips, write_text
 
 import diffcrnn
 from diffcrnn.pipelines.project import graph, running
-from diffcrnn.pipelines.report import page
+from diffcrnn.pipelines.report import advice, page
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 MARKUP = "<img src=x onerror=\"document.title='run'\"> $x_{ " + "w" * 120
@@ -52,7 +52,7 @@ def test_its_size_has_a_bound(project):
     text = (project / "report.html").read_text()
     sounds = text.count("<audio")
     largest = [max(map(len, re.findall(f'"data:{kind}[^"]*"', text))) for kind in ("audio", "image/jpeg")]
-    assert sounds <= 2 * page.CLASSES_SHOWN + page.WORST_SHOWN
+    assert sounds <= 2 * page.CLASSES_SHOWN + page.WORST_SHOWN + 2 * page.SCENES_SHOWN
     # The largest are of 10 s excerpts. At most, there are the worst errors and four clips of 2.5 s for each class.
     assert len(text) + (page.WORST_SHOWN + 2 * page.CLASSES_SHOWN) * sum(largest) < 20e6
 
@@ -71,5 +71,19 @@ def test_it_fits_shows_and_plays_in_chromium(project, tmp_path, width):
     assert (found["overflow"], found["title"]) == (0, "diffcrnn report")
     assert MARKUP in found["names"]
     assert min(found["pictures"]) > 0
-    assert len(found["seconds"]) == len(found["pictures"]) - 2  # the two charts
+    assert len(found["seconds"]) == len(found["pictures"]) - 2  # the two charts; one step makes no validation curve
     assert min(found["seconds"]) > 0.5
+
+
+def test_it_counts_recordings_on_each_side_and_shows_no_empty_interval(project):
+    text = (project / "report.html").read_text()
+    assert "<tr><th>class 3</th><td>2</td><td>1</td><td>1</td>" in text
+    assert "0.00 to 0.00" not in text
+    assert "Label more recordings of" in text
+
+
+def test_what_the_corpus_and_generated_audio_were_worth():
+    assert list(advice.worth({"everything": 0.09, "no corpus": 0.1, "no generated audio": 0.075})) == [
+        "The corpus lowered the validation loss by 10% in a short trial.",
+        "Generated audio raised the validation loss by 20% in a short trial.",
+    ]
