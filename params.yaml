@@ -47,9 +47,9 @@ generator:
   width: 96                            # Channels inside the denoiser.
   layers: 3                            # Blocks of the denoiser; in the U-Net, at each level.
   learning_rate: null                  # Peak learning rate.
-  vae_steps: 250                       # Training steps of the VAE. Null: few without data.captioned, and 0 with start_from.
+  vae_steps: null                      # Training steps of the VAE. Null: few without data.captioned, and 0 with start_from.
   adversarial_weight: 0.02             # Weight of the VAE's adversarial loss. 0 is off.
-  steps: 400                           # Training steps of the denoiser. Null: they follow data.captioned, and are few without it.
+  steps: null                          # Training steps of the denoiser. Null: they follow data.captioned, and are few without it.
   batch_size: 16                       # Clips in a step.
   micro_batch: null                    # Clips held in memory at once; gradients add up to batch_size. Null: the preset's.
   gradient_checkpointing: true         # The U-Net recomputes activations, to save memory.

@@ -1,17 +1,17 @@
 """A saved detector against a labelled set."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from diffcrnn.corpus.audio import digest_audio
-from diffcrnn.corpus.check import read_checked
+from diffcrnn.corpus.check import read_test_set
 from diffcrnn.corpus.dataset import MIXED, Event, Recording, class_counts
-from diffcrnn.corpus.splits import scored_part
+from diffcrnn.corpus.formats.options import read_options
 from diffcrnn.corpus.support.errors import InputError
 from diffcrnn.corpus.support.files import digest_json
 from diffcrnn.corpus.support.progress import notice, progress
@@ -96,22 +96,34 @@ def _column(recording: Recording, name: str) -> str:
     return {key.casefold(): value for key, value in (standard | recording.meta).items()}.get(name.casefold(), "")
 
 
-def evaluate(model: Model, data: Path | str, *, by: str | None = None) -> dict[str, Any]:
+def evaluate(
+    model: Model,
+    data: Path | str,
+    *,
+    by: str | None = None,
+    known_classes: bool = False,
+    settings: Mapping[str, Any] | None = None,
+) -> dict[str, Any]:
     """Score a saved detector on a set with onsets and offsets, and under `by` for each value of a metadata column.
+
+    With `known_classes`, events of classes that the detector lacks are left out. `settings` say how the set is read.
 
     >>> metrics = diffcrnn.evaluate("data/models/detector", "labelled", by="site")
     >>> metrics["recordings"], list(metrics["by"])
     (2, ['a', 'b'])
     """
     detector = Detector.load(model)
-    recordings = [recording for recording in scored_part(read_checked(Path(data))) if recording.kind == "strong"]
+    recordings = [r for r in read_test_set(Path(data), read_options(settings)) if r.kind == "strong"]
+    if known_classes:
+        recordings = [replace(r, events=tuple(e for e in r.events if e.label in detector.classes)) for r in recordings]
     if not recordings:
         raise InputError(f"{data}: no recording has onsets and offsets; `diffcrnn mix` makes such a set from clips")
     if by and not any(_column(recording, by) for recording in recordings):
         columns = sorted({name for recording in recordings for name in recording.meta})
         raise InputError(f"{data}: no metadata column {by!r}; it has {', '.join(columns) or 'none'}")
     if unknown := [label for label in class_counts(recordings) if label not in detector.classes]:
-        notice(f"The detector does not know these classes, so their events count as missed: {', '.join(unknown)}")
+        what = f"The detector does not know these classes, so their events count as missed: {', '.join(unknown)}"
+        notice(f"{what}; --known-classes leaves them out")
     outcomes = run_detector(detector, recordings)
     metrics = measure(outcomes, detector.classes, under_conditions(detector, recordings))
     if by:

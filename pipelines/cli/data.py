@@ -57,9 +57,12 @@ def evaluate(
     model: Model,
     data: Path,
     by: Annotated[str | None, Option(help="Also score each value of this metadata column.")] = None,
+    known_classes: Annotated[bool, Option("--known-classes", help="Score only the detector's classes.")] = False,
+    assignments: Reading = None,
     as_json: AsJson = False,
 ) -> None:
     """Score a saved detector on a labelled set."""
     from diffcrnn.detect.evaluation import evaluate
 
-    print_metrics(evaluate(model, data, by=by), as_json)
+    metrics = evaluate(model, data, by=by, known_classes=known_classes, settings=_settings(assignments))
+    print_metrics(metrics, as_json)

@@ -29,8 +29,6 @@ DEMO = {
     "generator.width": 96,
     "generator.layers": 3,
     "generator.vae_width": 96,
-    "generator.vae_steps": 250,
-    "generator.steps": 400,
     "generate.clips_per_class": 16,
     "mix.count": 200,
     "detector.width_factor": QUICK_WIDTH,

@@ -5,11 +5,11 @@ from pathlib import Path
 from diffcrnn.corpus import store
 from diffcrnn.corpus.support.files import table_writer, write_json
 from diffcrnn.corpus.support.progress import notice
+from diffcrnn.detect.destinations import table_output
 from diffcrnn.detect.detector import Detector
 from diffcrnn.detect.evaluation import measure, precision_recall, run_detector
 from diffcrnn.detect.outputs import TABLE_COLUMNS, write_table_rows
 from diffcrnn.detect.robustness import under_conditions
-from diffcrnn.pipelines.commands.detect import table_output
 from diffcrnn.pipelines.params.schema import Params
 from diffcrnn.pipelines.project.graph import CLASS_PLOT, CURVE_PLOT, DETECTOR, EVAL, EVALUATION, TEST_METRICS
 
