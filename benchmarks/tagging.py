@@ -33,7 +33,10 @@ def split(data: Embeddings) -> list[Embeddings]:
     """A training and a validation part."""
     rows, held = data.rows.read(), np.random.default_rng(0).random(len(data.rows)) < VALIDATION_SHARE
     spill = Spill(data.rows.width, np.uint8)
-    return [Embeddings(spill.add([rows[own]]), data.tags[np.flatnonzero(own)], data.classes) for own in (~held, held)]
+    return [
+        Embeddings(spill.add([rows[chosen]]), data.tags[np.flatnonzero(chosen)], data.classes)
+        for chosen in (~held, held)
+    ]
 
 
 def report(title: str, tagger: EmbeddingTagger, seconds: float, data: Embeddings) -> None:

@@ -52,7 +52,8 @@ def run_fold(
     )
     found = [detector.decode(detector.feature_scores([e.features.read()]), e.recording.duration) for e in test]
     return [
-        (example.recording, [detection.event for detection in own]) for example, own in zip(test, found, strict=True)
+        (example.recording, [detection.event for detection in detections])
+        for example, detections in zip(test, found, strict=True)
     ]
 
 

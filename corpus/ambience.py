@@ -143,7 +143,7 @@ def ambience(layers: Sequence[str], length: int, rate: int, rng: Generator) -> S
     """The named layers over a bed of coloured noise, with unit variance."""
     canvas = Canvas(length, rate, rng)
     bed = canvas.hz ** -rng.uniform(0.3, 2) * canvas.ripple(3)
-    power = np.outer(10 ** (rng.uniform(0, 0.15) * canvas.drift(2)), bed)
+    power = np.outer(10 ** (rng.uniform(0, 0.15) * canvas.drift(2)), bed).astype(np.float32)
     for name in layers:
         layer = LAYERS[name](canvas)
         loud = np.quantile(layer.sum(axis=1), 0.97) + 1e-30

@@ -208,7 +208,7 @@ class Detector:
 
         values = frame_scores(self.front_end(iter(blocks)), run, config.inference_frames, config.pooled)
         scores = self.frame_scores(smooth(values, self.rules) if smoothed else values, blocks.seconds())
-        scores.unfamiliar = float(np.mean(unfamiliar or [0]))
+        scores.unfamiliar = float(sum(unfamiliar)) / max(1, len(unfamiliar))
         return scores
 
     def scores_and_embeddings(self, file: AudioFile) -> tuple[FrameScores, Samples]:

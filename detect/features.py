@@ -47,6 +47,6 @@ class FrontEnd:
         if self.encoder is None:
             yield from mel.stream(blocks)
             return
-        for chunk in rechunk(blocks, self.encoder.longest_seconds * mel.rate // mel.hop * mel.hop):
+        for chunk in rechunk(blocks, round(self.encoder.longest_seconds * mel.rate) // mel.hop * mel.hop):
             power = mel(chunk)
             yield np.concatenate([power, self.encoder(chunk, mel.rate, len(power))], axis=1)

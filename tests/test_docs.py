@@ -1,5 +1,6 @@
 """The manual's commands, Python and YAML, run in a small project that has all the files that they name."""
 
+import doctest
 import json
 import re
 import shlex
@@ -78,6 +79,16 @@ def test_a_pages_examples_run(page, project, tmp_path, monkeypatch):
     shutil.rmtree("corpus", ignore_errors=True)
     for block in blocks(page, "python"):
         exec(block.replace("count=5000", "count=2").replace('settings={"head"', 'settings={"steps": 2, "head"'), names)
+
+
+@pytest.mark.parametrize("name", diffcrnn.__all__)
+def test_a_public_names_examples_run(name, project, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(project, tmp_path / "work"))
+    public, runner = getattr(diffcrnn, name), doctest.DocTestRunner(optionflags=doctest.ELLIPSIS)
+    assert ">>>" in public.__doc__
+    for example in doctest.DocTestFinder().find(public, globs={"diffcrnn": diffcrnn}):
+        runner.run(example)
+    assert (runner.tries > 0, runner.failures) == (True, 0)
 
 
 def test_the_yaml_examples_are_valid():

@@ -105,7 +105,7 @@ def _trimmed(source: Source, samples: Samples, rate: int) -> Sound | None:
 def _quietest(stretches: list[Sound], rate: int) -> list[Sound]:
     """Those in which nothing stands out, and which are no louder than is usual in their recording."""
     powers = [levels.step_power(samples, to_samples(levels.PRESSURE_FRAME_SECONDS, rate)) for _, samples in stretches]
-    usual = np.median([np.median(power) for power in powers] or [0])
+    usual = np.median([np.median(power) for power in powers]) if powers else 0.0
     return [
         stretch
         for stretch, power in zip(stretches, powers, strict=True)

@@ -44,7 +44,7 @@ def resolve(settings: MixSettings, profile: dict[str, Any], classes: Mapping[str
         "bouts": bouts,
         "recorded_levels": lifted and settings.snr_db is None and settings.level == "pressure",
     }
-    by_class = {
+    by_class: dict[str, dict[str, Any]] = {
         "duration": {
             label: {"choice": [min(max(duration, 0.01), seconds) for duration in durations]}
             for label, durations in profile.get("duration", {}).items()

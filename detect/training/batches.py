@@ -225,7 +225,7 @@ class Batches:
         Tags are drawn equally often.
         """
         pool = self.tagged[rng.integers(len(self.tagged))]
-        features, recording, _ = pool[rng.integers(len(pool))]
+        features, recording, *_ = pool[rng.integers(len(pool))]
         tags = np.array([label in recording.tags for label in self.number], np.float32)
         tiles = np.linspace(0, max(0, len(features) - self.frames), -(-len(features) // self.frames)).astype(int)
         bag = []

@@ -57,7 +57,7 @@ def measure_class_bands(
     for (_, event), contrast in zip(chosen, threaded(lambda pair: _contrast(*pair, mel), chosen), strict=True):
         if contrast is not None:
             contrasts[event.label].append(contrast)
-    bands = {}
+    bands: dict[str, list[float]] = {}
     for label, rows in sorted(contrasts.items()):
         usual = np.mean(rows, axis=0)
         if usual.max() >= LEAST_CONTRAST:

@@ -58,13 +58,13 @@ class Degradation:
         return power / (1 + np.minimum(self.hz / cutoff_hz, 2) ** order).astype(np.float32)
 
     def high_pass(self, power: Samples, rng: Generator) -> Samples:
-        return power / (1 + (log_uniform(HIGH_PASS_HZ, rng) / self.hz) ** rng.uniform(2, 8)).astype(np.float32)
+        return power / (1 + np.power(log_uniform(HIGH_PASS_HZ, rng) / self.hz, rng.uniform(2, 8), dtype=np.float32))
 
     def hiss(self, power: Samples, rng: Generator) -> Samples:
         """A noisy preamplifier, or too few bits."""
         quiet = float(np.median(power[:: max(1, len(power) // 16)]))
         speckle = 0.4 + 1.2 * rng.random(power.shape, np.float32)
-        return power + quiet * from_db(HISS_DB, rng) * speckle
+        return np.add(power, quiet * from_db(HISS_DB, rng) * speckle, dtype=np.float32)
 
     def clip(self, power: Samples, rng: Generator) -> Samples:
         total = power.sum(axis=1, keepdims=True) + 1e-30

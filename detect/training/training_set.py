@@ -91,7 +91,8 @@ def _in_context(corpus: Path) -> tuple[set[str], set[str]]:
     """The items that imitate recordings, and the stems whose times or levels were matched to the rest of their item."""
     if not card.is_corpus(corpus):
         return set(), set()
-    imitates, items, stems = card.read_card(corpus)["settings"].get("recorded_levels"), set(), set()
+    imitates = card.read_card(corpus)["settings"].get("recorded_levels")
+    items, stems = set[str](), set[str]()
     for entry in read_json_lines(corpus / card.RECIPES):
         tied = [event.get("in_context", False) for event in entry["recipe"]["events"]]
         stems.update(stem[0] for stem in compress(entry["stems"], tied))

@@ -141,7 +141,7 @@ def render_dvc_yaml() -> str:
             "outs": [{STAMPS.as_posix(): {"cache": False}}],
         }
     }
-    for stage in _STAGES:
+    for stage in STAGES.values():
         kept = [
             {p.as_posix(): {"cache": False} | ({"persist": True} if p == ASSIGNMENTS else {})} for p in stage.in_git
         ]

@@ -31,9 +31,9 @@ def _scenes(clips: list[Recording], side: str, params: Params, scratch: Path) ->
         noise_seed=seed,
         varied_backgrounds=False,
     )
-    own = split.model_dump(include={"scene_seconds", "events", "duration", "snr_db", "gap_seconds"})
+    chosen = split.model_dump(include={"scene_seconds", "events", "duration", "snr_db", "gap_seconds"})
     unaltered = {"pitch_semitones": 0, "stretch": 1, "pair_share": 0, "generated_share": 0}
-    settings = MixSettings.model_validate(own | unaltered | {"count": split.scenes, "level": "lufs"})
+    settings = MixSettings.model_validate(chosen | unaltered | {"count": split.scenes, "level": "lufs"})
     write_corpus(MixJob([bank], settings, seed), scratch / "scenes", runner(params.workers, None))
     return [
         replace(scene, name=f"{MIXED}/{scene.name}", duration=split.scene_seconds, meta={MIXED: "yes"})
