@@ -9,12 +9,12 @@ import struct
 from enum import Enum, auto
 from typing import BinaryIO
 
-STREAMED_SIZE = 0x7FFF0000  # recorders that cannot seek write a size near 2 or 4 GB
 SLACK = 4096  # bytes of padding or junk after the audio, which hold none
 SCANNED = 1 << 20
 TAGS = (b"TAG", b"ID3", b"APETAGEX", b"LYRICS")
 ID3V1 = 128  # the bytes of such a tag
 WAV_TRAILERS = (b"LIST", b"id3 ", b"cue ", b"iXML", b"bext", b"guan", b"wamd", b"JUNK")
+XING = re.compile(rb"(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f].{4}(.{4})", re.DOTALL)  # with the bytes of its stream
 OGG_FIRST_PAGE = re.compile(rb"OggS\x00\x02(?:\x00{8}).{4}\x00{4}", re.DOTALL)
 OGG_LARGEST_PAGE = 65307
 OGG_HEADER = 27
@@ -31,6 +31,11 @@ class Length(Enum):
 def _read(file: BinaryIO, start: int, count: int) -> bytes:
     file.seek(start)
     return file.read(count)
+
+
+def _is_placeholder(size: int) -> bool:
+    """Recorders that cannot seek write a size near 2 or 4 GB."""
+    return any(abs(size - limit) <= 1 << 16 for limit in (1 << 31, 1 << 32, 0x7F000000))
 
 
 def _holds_more(file: BinaryIO, start: int, size: int) -> bool:
@@ -51,7 +56,7 @@ def _wav(file: BinaryIO, head: bytes, size: int) -> Length:
     (whole,), (stated,) = struct.unpack("<I", head[4:8]), struct.unpack("<I", chunk[4:])
     if head[12:16] == b"ds64":
         whole, stated = struct.unpack("<QQ", head[20:36])
-    elif stated >= STREAMED_SIZE and start + stated > size:
+    elif _is_placeholder(stated) and start + stated > size:
         return Length.STATED
     if start + stated > size + 1:
         counts_its_header = stated <= size and stated in (size, size - 8)
@@ -69,7 +74,7 @@ def _wav(file: BinaryIO, head: bytes, size: int) -> Length:
 
 def _by_outer_size(file: BinaryIO, stated: int, size: int) -> Length:
     if size + 8 < stated:
-        return Length.STATED if STREAMED_SIZE <= stated <= (1 << 32) + 8 else Length.TRUNCATED
+        return Length.STATED if _is_placeholder(stated) else Length.TRUNCATED
     return Length.UNREACHABLE if size > stated + SLACK and _holds_more(file, stated, size) else Length.STATED
 
 
@@ -99,15 +104,14 @@ def _ogg(file: BinaryIO, size: int) -> Length:
 
 def _mp3(file: BinaryIO, start: int, size: int) -> Length:
     """Only a Xing or Info frame states the length. Files that were joined keep that of the first."""
-    frame = _read(file, start, 64)
-    found = re.search(rb"(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f].{4}(.{4})", frame, re.DOTALL)
-    if not found:
+    if not (found := XING.search(_read(file, start, 64))):
         return Length.UNSTATED
     end = start + int.from_bytes(found[1])
     if end > size:
         return Length.TRUNCATED if end > size + start + ID3V1 else Length.UNSTATED  # some writers count the tags
-    only_a_tag = _read(file, end, 8).startswith((b"APETAGEX", b"LYRICS")) or size - end <= ID3V1
-    return Length.STATED if only_a_tag else Length.UNSTATED
+    rest = _read(file, end, SCANNED)
+    after_tag = rest[ID3V1 if rest.startswith(b"TAG") else 0 :].lstrip(b"\0")
+    return Length.UNSTATED if after_tag.startswith((b"ID3", b"\xff")) or XING.search(rest) else Length.STATED
 
 
 def _after_id3(head: bytes) -> int:
@@ -121,6 +125,11 @@ def stated_length(file: BinaryIO) -> Length:
     head = _read(file, 0, 64).ljust(64, b"\0")
     if head[:4] in (b"RIFF", b"RF64") and head[8:12] == b"WAVE":
         return _wav(file, head, size)
+    if head[:4] == b"RIFF":  # AVI, where more parts may follow the first
+        length = _by_outer_size(file, 8 + int.from_bytes(head[4:8], "little"), size)
+        return Length.STATED if length is Length.UNREACHABLE else length
+    if head[:4] == b".snd":  # AU
+        return _by_outer_size(file, int.from_bytes(head[4:8]) + int.from_bytes(head[8:12]), size)
     if head[:4] == b"riff":  # Wave64
         return _by_outer_size(file, int.from_bytes(head[16:24], "little"), size)
     if head[:4] == b"FORM":  # AIFF

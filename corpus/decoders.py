@@ -59,15 +59,21 @@ def _stated_end(media: Any, stream: Any) -> Seconds:
 def _frames(media: Any, stream: Any) -> Iterator[Any]:
     import av
 
-    last = None
+    last = junk = None
     for packet in media.demux(stream):
         if packet.pts is not None:
             last = packet
         try:
-            yield from packet.decode()
-        except av.InvalidDataError:
-            if not bytes(packet).startswith(TAGS):  # MP3s that were joined have tags between them
+            frames = packet.decode()
+        except av.InvalidDataError as error:
+            if media.format.name != "mp3":
                 raise
+            # MP3s that were joined have tags between them. Anything else is harmless only after the last frame.
+            junk = junk if bytes(packet).lstrip(b"\0").startswith(TAGS) else error
+            continue
+        if junk and frames:
+            raise junk
+        yield from frames
     end = 0.0 if last is None else float((last.pts + (last.duration or 0)) * stream.time_base)
     if end < _stated_end(media, stream) - END_SLACK:
         raise Undecodable(f"truncated (it ends after {end:.2f} s); {KEEP_THE_REST}")

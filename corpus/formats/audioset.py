@@ -42,4 +42,4 @@ def read(table: Table, options: ReadOptions) -> LabelFile | None:
         return None
     roles = STRONG | {"present": "present"} if "present" in table.names else STRONG
     columns = Columns.published(table, options, roles)
-    return columns and read_rows(columns, "AudioSet strong", options, adapt=_segment, unit="s")
+    return read_rows(columns, "AudioSet strong", options, adapt=_segment, unit="s") if columns else None

@@ -15,7 +15,11 @@ from diffcrnn.corpus.support.errors import InputError, Problem
 
 TIME_ROLES = ("onset", "offset", "duration")
 OUR_LABEL_HEADERS = ("eventlabel", "eventlabels", "label", "labels")
+# The other roles that a column is no longer looked for, once the user has named one or said that there is none.
+DISPLACED: dict[str, tuple[str, ...]] = {"label": ("tags",), "tags": ("label",), "duration": ("offset",)}
+DISPLACED_BY_NULL: dict[str, tuple[str, ...]] = {"label": ("tags",), "onset": TIME_ROLES}
 SAMPLED_ROWS = 200
+EPOCH_LIKE = 1e8
 START_WORDS = re.compile(r"onset|start|begin|^from|^t_?0$")
 END_WORDS = re.compile(r"offset|end(?!er)|stop|^to(?![a-z])|^t_?1$|dur|length")
 NOT_TIMES = re.compile(
@@ -70,10 +74,8 @@ class Columns:
             place = None if header is None else self._place_of(header)
             if header is not None and place is None:
                 continue  # it is meant for another table
-            replaced = {"label": ("tags",), "tags": ("label",), "duration": ("offset",)}.get(role, ())
-            if header is None:
-                replaced = {"label": ("tags",), "onset": TIME_ROLES}.get(role, ())
-            replaced = tuple(other for other in replaced if not wanted.get(other))
+            displaced = (DISPLACED_BY_NULL if header is None else DISPLACED).get(role, ())
+            replaced = tuple(other for other in displaced if not wanted.get(other))
             self.decided |= {role, *replaced}
             self.places = {r: p for r, p in self.places.items() if r not in (role, *replaced) and p != place}
             if place is not None:
@@ -170,7 +172,8 @@ class Columns:
             return []
         places = [place for place in self._named(role) if not self._holds_dates(place)]
         if role == "onset" and places and self.table.names[places[0]] in LAST_RESORT["onset"]:
-            return places[:1] if self._named("offset", "duration") and not self._holds_clock(places[0]) else []
+            of_events = self._named("offset", "duration") or self.places.keys() & {"label", "tags"}
+            return places[:1] if of_events and not self._holds_clock(places[0]) else []
         in_seconds = [place for place in places if name_and_unit(self.table.header[place])[1] in ("", "s")]
         return self._rivals(in_seconds or places[:1])
 
@@ -179,8 +182,9 @@ class Columns:
         return is_date(first) and all(map(is_date, self._sample(place)))
 
     def _holds_clock(self, place: int) -> bool:
-        """A `time` of 06:30 says when a recording was made."""
-        return any(":" in cell or not is_time(cell) for cell in self._sample(place))
+        """A `time` of 06:30, or of seconds since 1970, says when a recording was made. An empty one says nothing."""
+        cells = self._sample(place)
+        return not cells or any(":" in cell or not is_time(cell) or parse_seconds(cell) > EPOCH_LIKE for cell in cells)
 
     def _by_model(self, place: int) -> bool:
         """A person's confidence is a word or a whole number on a scale, and a model's is a fraction."""
@@ -207,32 +211,41 @@ class Columns:
         declared = {tuple(map(side_of, self.table.column(place))) for place in places} if len(places) > 1 else ()
         return places if len(declared) > 1 else places[:1]
 
-    def possible_times(self) -> tuple[str, ...]:
-        """For a table without times: two columns that may be times after all. Raises if their headers say so."""
-        header, numbers, dates = self.table.header, {}, []
-        for place in (*self.extra, *(p for role, p in self.places.items() if role == "duration")):
+    def _unexplained(self) -> tuple[dict[int, list[float | None]], list[int]]:
+        """The first values of each column of numbers that could be times, and the columns of dates or clock times."""
+        numbers, dates = {}, []
+        for place in (*self.extra, *(place for role, place in self.places.items() if role == "duration")):
+            name = self.table.header[place].lower()
+            named_as_time = (START_WORDS.search(name) or END_WORDS.search(name)) and not re.search("freq|hz", name)
             if self._holds_dates(place):
                 dates.append(place)
-            elif not NOT_TIMES.search(header[place].lower()) or self._time_words(place):
+            elif named_as_time or not NOT_TIMES.search(name):
                 cells = list(islice(self.table.column(place), SAMPLED_ROWS))
                 if any(cells) and all(not cell or (is_time(cell) and cell[0] != "-") for cell in cells):
                     numbers[place] = [parse_seconds(cell) if cell else None for cell in cells]
-        labelled = bool(self.places.keys() & {"label", "tags"})
-        for places in (numbers, dates if labelled else ()):
+        return numbers, dates
+
+    def possible_times(self) -> tuple[str, ...]:
+        """For a table without times: two columns that may be times after all. Raises if their headers say so."""
+        header, (numbers, dates) = self.table.header, self._unexplained()
+        for places in (numbers, dates) if self.places.keys() & {"label", "tags"} else ():
             starts = [place for place in places if START_WORDS.search(header[place].lower())]
             ends = [place for place in places if END_WORDS.search(header[place].lower()) and place not in starts]
-            if starts and ends and labelled:
+            if starts and ends:
                 raise InputError(f"{self.table.source}: {ask_about_times(header[starts[0]], header[ends[0]])}")
+            for place in places if "filename" in self.places else ():
+                timed = place in starts or "time" in header[place].lower()
+                if timed and not self._determines(self.places["filename"], place):
+                    raise InputError(
+                        f"{self.table.source}: {header[place]} differs between the rows of a recording, as "
+                        f"times of events would; give onset and offset, or {setting('columns.onset', 'null')}"
+                    )
         for first, second in permutations(numbers, 2):
-            pairs = [pair for pair in zip(numbers[first], numbers[second], strict=True) if None not in pair]
-            rising = all(start < end for start, end in pairs)  # type: ignore[operator]
-            if pairs and first in self.extra and (rising or second not in self.extra):
+            pairs = zip(numbers[first], numbers[second], strict=True)
+            rises = [start < end for start, end in pairs if start is not None and end is not None]
+            if rises and first in self.extra and (all(rises) or second not in self.extra):
                 return header[first], header[second]
         return ()
-
-    def _time_words(self, place: int) -> bool:
-        name = self.table.header[place].lower()
-        return bool(START_WORDS.search(name) or END_WORDS.search(name)) and not re.search("freq|hz", name)
 
 
 def ask_about_times(first: str, second: str) -> str:

@@ -1,6 +1,7 @@
 """The names that people give their columns."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 # For each role, the headers that carry it, in lower case and without punctuation. The first is our own.
@@ -39,7 +40,7 @@ _UNIT = re.compile(r"[\s_(\[.]+(?:in[ _])?(?:" + "|".join(f"(?P<{u}>{p})" for u,
 @lru_cache(4096)
 def name_and_unit(header: str) -> tuple[str, str]:
     """'Begin Time (ms)' and 'beginTimeMs' are both ('begintime', 'ms')."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).casefold()
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", header)).casefold()
     unit = _UNIT.search(words)
     return re.sub(r"[\W_]", "", words[: unit.start()] if unit else words), (unit and unit.lastgroup) or ""
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from diffcrnn.corpus.formats.options import ReadOptions
-from diffcrnn.corpus.formats.rows import LabelFile, Row, checked_event
+from diffcrnn.corpus.formats.rows import LabelFile, Row, checked_event, unnamed_events
 from diffcrnn.corpus.formats.tables import clean
 from diffcrnn.corpus.support.errors import InputError
 from diffcrnn.corpus.support.files import read_json
@@ -24,4 +24,4 @@ def read(path: Path, options: ReadOptions) -> LabelFile:
                 rows.append(Row(f"{path}, observation {number}", "", event))
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path}: not a JAMS file of labelled events ({error!r})") from None
-    return LabelFile(path, "JAMS", "strong", rows, per_recording=True)
+    return LabelFile(path, "JAMS", "strong", rows, per_recording=True, problems=unnamed_events(rows))

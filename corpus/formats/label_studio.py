@@ -12,7 +12,7 @@ from diffcrnn.corpus.audio import is_audio
 from diffcrnn.corpus.formats.columns import setting
 from diffcrnn.corpus.formats.names import base_name
 from diffcrnn.corpus.formats.options import ReadOptions
-from diffcrnn.corpus.formats.rows import LabelFile, NotLabels, Row, checked_event
+from diffcrnn.corpus.formats.rows import LabelFile, NotLabels, Row, checked_event, unnamed_events
 from diffcrnn.corpus.formats.tables import Table, clean
 from diffcrnn.corpus.support.errors import InputError, Problem
 from diffcrnn.corpus.support.files import read_json
@@ -85,9 +85,9 @@ def _labels(path: Path, source: str, annotations: list[_Annotation], options: Re
         raise NotLabels(f"{source}: no annotated task names an audio file")
     audio = next(name for name in (options.columns.get("filename"), "audio", of_audio[0]) if name in of_audio)
     if not (control := _control(source, annotations, options)):
-        others = ", ".join(name for name in names if name not in BOOKKEEPING and name != audio)
+        others = ", ".join(name for name in names if name not in BOOKKEEPING and name != audio) or "none"
         raise InputError(
-            f"{source}: has no labelled regions; name the field with the class in data.columns.label ({others})"
+            f"{source}: has no labelled regions; name the field with the class in data.columns.label (it has {others})"
         )
     timed = any(_has(annotation.fields.get(control), "start") for annotation in annotations)
     labels = LabelFile(path, "Label Studio", "strong" if timed else "clip", [], per_recording=False)
@@ -100,6 +100,7 @@ def _labels(path: Path, source: str, annotations: list[_Annotation], options: Re
             labels.problems.append(Problem(annotation.where, f"{control!r} is not a list of regions or choices"))
         except ValueError as error:
             labels.problems.append(Problem(annotation.where, str(error)))
+    labels.problems += unnamed_events(labels.rows)
     return labels
 
 
@@ -118,7 +119,7 @@ def _of_task(where: str, task: Mapping[str, Any]) -> Iterator[_Annotation]:
             results: dict[str, list[Any]] = {}
             for result in annotation["result"]:
                 if "value" in result:  # a relation between regions has none
-                    results.setdefault(result["from_name"], []).append(result["value"])
+                    results.setdefault(clean(str(result["from_name"])), []).append(result["value"])
             yield _Annotation(f"{where}, annotation {number}", {**task["data"], **results})
 
 

@@ -12,7 +12,7 @@ from diffcrnn.corpus.formats.columns import TIME_ROLES, Columns, is_confidence, 
 from diffcrnn.corpus.formats.headers import name_and_unit
 from diffcrnn.corpus.formats.names import printable
 from diffcrnn.corpus.formats.options import ReadOptions
-from diffcrnn.corpus.formats.rows import Band, LabelFile, Row, Scored, checked_event
+from diffcrnn.corpus.formats.rows import Band, LabelFile, NotLabels, Row, Scored, checked_event, unnamed_events
 from diffcrnn.corpus.formats.tables import Table
 from diffcrnn.corpus.formats.times import BLANK, SECONDS_IN, is_time, parse_seconds
 from diffcrnn.corpus.support.errors import InputError, Problem
@@ -48,6 +48,12 @@ def band_of(low: str, high: str) -> Band | None:
     return None
 
 
+def _unreadable_bounds(cells: Cells, where: str) -> Iterator[Problem]:
+    for cell in (cells["low_hz"], cells["high_hz"]):
+        if cell.lower() not in BLANK and not is_time(cell):
+            yield Problem(where, f"{cell!r} is not a frequency, so the bounds are not used; write Hz plainly", False)
+
+
 def _kind(columns: Columns, label_required: bool) -> Kind | None:
     places, table = columns.places, columns.table
     labelled, ends = bool(places.keys() & {"label", "tags"}), bool(places.keys() & {"offset", "duration"})
@@ -81,8 +87,8 @@ def _ambiguous_times(columns: Columns, units: dict[str, str]) -> Iterator[Proble
     marks = Counter("," if "," in cell else "." for _, cell in times if "," in cell or "." in cell)
     if len(marks) > 1:
         mark, why = min(marks, key=lambda mark: (marks[mark], mark)), "the table uses both decimal points and commas"
-    elif "," in marks and units["onset"] not in ("s", "min"):
-        mark, why = ",", "write numbers without separators for thousands"
+    elif marks and units["onset"] not in ("s", "min") and all(re.search(r"^\d+$|[.,]\d{3}$", c) for _, c in times if c):
+        mark, why = next(iter(marks)), "write whole numbers, without separators for thousands"
     else:
         return
     for number, cell in times:
@@ -128,10 +134,10 @@ def _one_for_each_label(row: Row) -> list[Row]:
 
 
 def _totals(rows: list[Row]) -> Iterator[Problem]:
-    """A total or a note below a table of events is not an empty recording."""
+    """A total or a note below a table is not an empty recording."""
     if rows and is_audio(rows[0].file):
         for row in rows:
-            if not (row.event and row.event.label) and not is_audio(row.file):
+            if not (row.tags or (row.event and row.event.label)) and not is_audio(row.file):
                 yield Problem(row.where, f"{row.file!r} is not an audio file's name; delete the row")
 
 
@@ -174,7 +180,9 @@ def read_rows(
             if kind == "strong":
                 row.event = _event(cells, scales)
                 row.unconfirmed = "confidence" in cells and _unconfirmed(cells["confidence"])
-                row.band = band_of(cells["low_hz"], cells["high_hz"]) if has_band else None
+                if has_band:
+                    row.band = band_of(cells["low_hz"], cells["high_hz"])
+                    problems += () if row.band else _unreadable_bounds(cells, where)
             elif kind in ("clip", "weak"):
                 row.tags = _tags(cells) if label_required else ()
             if facts:
@@ -184,11 +192,10 @@ def read_rows(
             rows += adapt(row, cells) if adapt else _one_for_each_label(row)
         except ValueError as error:
             problems.append(Problem(where, str(error)))
-    if kind == "strong":
+    if kind in ("strong", "weak"):
         problems += _totals(rows)
     if label_required and not options.name_gives_label:
-        unnamed = "the event has no label, so its span counts as not reviewed; name its class"
-        problems += [Problem(row.where, unnamed, fatal=False) for row in rows if row.event and not row.event.label]
+        problems += unnamed_events(rows)
     return LabelFile(
         table.path,
         name,
@@ -209,7 +216,10 @@ def read_rows(
 def read(table: Table, options: ReadOptions) -> LabelFile:
     if tuple(table.header) == DETECTION_COLUMNS:
         return read_rows(Columns(table, options), "detections", options, unit="s")
-    return read_rows(Columns(table, options), "table", options)
+    columns = Columns(table, options)
+    if not columns.places.keys() & {"filename", "onset"}:
+        raise NotLabels(f"{table.source}: it has no column of file names, and none of onsets")
+    return read_rows(columns, "table", options)
 
 
 def write(file: TextIO, name: str, found: Sequence[Scored]) -> None:

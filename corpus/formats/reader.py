@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from diffcrnn.corpus import store
-from diffcrnn.corpus.dataset import Dataset, Recording
+from diffcrnn.corpus.dataset import Dataset, Event, Recording
 from diffcrnn.corpus.formats import birdnet, doubts, tut
 from diffcrnn.corpus.formats.columns import setting
 from diffcrnn.corpus.formats.drafts import Draft
@@ -60,7 +60,7 @@ class _Reader:
             if table.possible_times and not has_times and not self.options.class_folders:
                 self.problems += doubts.untimed_table(table, joined, self.matcher)
         if self.layout.reviewed:
-            spans = defaultdict(list)
+            spans: dict[str, list[Event]] = defaultdict(list)
             for table in self.layout.reviewed:
                 for key, rows in self.matcher.by_recording(table).items():
                     spans[key] += [row.event for row in rows if row.event]

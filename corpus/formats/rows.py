@@ -1,5 +1,6 @@
 """What every format makes of a label file."""
 
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -60,10 +61,17 @@ class LabelFile:
 
 def checked_event(onset: float, offset: float, label: str) -> Event:
     """Raises ValueError for times that no recording has."""
-    if not onset >= 0:
+    if math.isnan(onset + offset):
+        raise ValueError("a time is not a number")
+    if onset < 0:
         raise ValueError(f"onset {onset:g} is negative")
-    if not offset >= onset:
+    if offset < onset:
         raise ValueError(f"offset {offset:g} is before onset {onset:g}")
     if offset > LATEST_TIME:
         raise ValueError(f"offset {offset:g} is over the limit of {LATEST_TIME:g} s; set data.time_unit")
     return Event(onset, offset, label)
+
+
+def unnamed_events(rows: list[Row]) -> list[Problem]:
+    what = "the event has no label, so its span counts as not reviewed; name its class"
+    return [Problem(row.where, what, fatal=False) for row in rows if row.event and not row.event.label]

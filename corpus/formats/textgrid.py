@@ -24,7 +24,7 @@ def read(path: Path, options: ReadOptions) -> LabelFile:
     intervals = {tier.name: tier for tier in grid.tiers if isinstance(tier, textgrid.IntervalTier)}
     labelled = [tier.name for tier in grid.tiers if any(entry.label for entry in tier.entries)]
     wanted = options.columns.get("label")
-    chosen = [wanted] if wanted in intervals else [name for name in labelled if name in intervals]
+    chosen: list[str] = [wanted] if wanted and wanted in intervals else [name for name in labelled if name in intervals]
     if len(chosen) > 1 and not options.merge_labels:
         raise InputError(
             f"{path}: the labels could be in tier {chosen[0]!r} or {chosen[1]!r}; say which with "

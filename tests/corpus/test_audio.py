@@ -52,7 +52,7 @@ def test_every_format_gives_the_same_sound_at_the_same_time(tmp_path, name, rate
     assert audio.read(tmp_path / name, RATE)[5000:11000] == pytest.approx(tone(440)[1000:7000], abs=0.05)
 
 
-@pytest.mark.parametrize("suffix", "wav rf64 w64 aiff caf flac ogg opus mp3 m4a AAC mov mkv webm".split())  # noqa: SIM905
+@pytest.mark.parametrize("suffix", "wav rf64 w64 aiff au caf flac ogg opus mp3 m4a AAC mov mkv webm".split())  # noqa: SIM905
 def test_a_file_is_read_whole_and_refused_once_truncated(tmp_path, suffix):
     path = write_any(tmp_path / f"a.{suffix}", noise(6))
     assert audio.is_audio(path.name)
@@ -86,6 +86,14 @@ def test_files_joined_end_to_end_are_read_whole(tmp_path, suffix, writer):
     path = tmp_path / f"a.{suffix}"
     path.write_bytes(b"".join([writer(path, noise(seconds), 44100).read_bytes() for seconds in (8, 4)]))
     assert audio.duration(path) == pytest.approx(12 * RATE / 44100, abs=0.15)
+
+
+@pytest.mark.parametrize("header", "01")
+@pytest.mark.parametrize("trailer", [bytes(3000), b"junk" * 300], ids=["zeros", "junk"])
+def test_an_mp3_is_not_refused_for_what_follows_it(tmp_path, header, trailer):
+    path = write_by_ffmpeg(tmp_path / "a.mp3", noise(2, rate=44100), 44100, write_xing=header)
+    path.write_bytes(path.read_bytes() + trailer)
+    assert audio.duration(path) == pytest.approx(2, abs=0.1)
 
 
 def test_joined_wavs_are_refused(tmp_path):

@@ -154,6 +154,13 @@ def test_a_manifest_from_before_boxes_and_distractors_loads(tmp_path):
     ("files", "message"),
     [
         ({"a.TextGrid": textgrid(calls="owl")[:60]}, "a.TextGrid"),
+        ({"t.csv": "file;start_ms;end_ms;label\na.wav;1.000;2.500;owl\n"}, "'1.000' is ambiguous"),
+        ({"t.csv": "file,time,label\na.wav,1.5,owl\n"}, "none for offsets"),
+        (
+            {"t.csv": "file,timestamp,label\na.wav,2024-05-01 06:00,owl\na.wav,2024-05-01 06:01,bat\n"},
+            "timestamp differs",
+        ),
+        ({"t.csv": "file,tags\na.wav,owl\nTotal,\n"}, "row 3: 'Total'"),
         ({"t.xlsx": b"PK not a workbook"}, "t.xlsx: not a readable workbook"),
         ({"t.csv": 'file,start_ms,end_ms,label\na.wav,"1,000","2,500",owl\n'}, "'1,000' is ambiguous"),
         ({"t.csv": "file,start,end,label\na.wav,0,1.9e8,owl\n"}, "row 2: the event lasts over the limit"),
