@@ -106,7 +106,7 @@ class Destinations:
         if tracks := self.tracks(names):
             for name, in_file in found:
                 with replacing(tracks[name]) as draft, draft.open("w", encoding="utf-8", newline="") as track:
-                    outputs.write_track(track, self.form, in_file, config.sample_rate / 2)
+                    outputs.write_track(track, self.form, in_file, config.sample_rate / 2, config.class_bands)
             return
         with table_output(self.table, outputs.TABLE_COLUMNS) as table:
             for name, in_file in found:

@@ -16,7 +16,6 @@ from diffcrnn.corpus.support.progress import notice
 from diffcrnn.detect.features import FrontEnd
 from diffcrnn.detect.models.config import configure
 from diffcrnn.detect.models.crnn import CRNN
-from diffcrnn.detect.models.heads import tag_loss
 from diffcrnn.detect.settings import QUICK_TRAINING, QUICK_WIDTH, DetectorSettings, TrainSettings
 from diffcrnn.detect.tagging.network import TaggingCRNN
 from diffcrnn.detect.tagging.settings import TagSettings
@@ -64,7 +63,7 @@ def train_on_audio(recordings: Sequence[Recording], settings: TagSettings, seed:
     def loss(step: fit.Step) -> torch.Tensor:
         batch = stacked(batches(step.number, step.rng), device)
         logits, pooled = step.model(batch.features)
-        return batch.frame_loss(logits) + tag_loss(pooled, batch.tags, batch.tags_known)
+        return batch.frame_loss(logits) + batch.tag_loss(pooled)
 
     fit.fit(network, loss, schedule_of(train), seed=seed, title="Training the tagger")
     return AudioTagger(network)

@@ -23,7 +23,7 @@ from diffcrnn.detect.tagging.network import EmbeddingNetwork, NetworkConfig, Tag
 from diffcrnn.detect.windows import GRAIN
 
 KIND = "tagger"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # in 1, an audio tagger lacks the fields that ModelConfig has defaults for
 BATCH = 512
 
 

@@ -4,7 +4,7 @@ import heapq
 import math
 import sys
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -19,7 +19,6 @@ from diffcrnn.detect import extracts, outputs
 from diffcrnn.detect.batch import Arrays, Results
 from diffcrnn.detect.decoding import Detection, Rule, Threshold, detections, with_thresholds
 from diffcrnn.detect.destinations import Destinations, Found
-from diffcrnn.detect.destinations import table_output as table_output
 from diffcrnn.detect.detector import Detector, Model
 from diffcrnn.detect.inputs import Paths, named_files
 from diffcrnn.detect.outputs import LabelFormat
@@ -27,6 +26,7 @@ from diffcrnn.detect.piped import BLOCK, piped_audio
 from diffcrnn.pipelines.project.workers import runner
 
 LIVE_NAME = "stdin"  # in the filename column
+UNFAMILIAR_SHARE = 0.5  # of a recording, above which it is named
 MIXING_DELAY = 0.5  # seconds that several channels wait, to see whether they cancel
 
 
@@ -41,7 +41,17 @@ def _detect(detector: Detector, rules: dict[str, Rule], keep_scores: bool, file:
     scores, columns = detector.scores(file, smoothed=True), {label: index for index, label in enumerate(rules)}
     found = detections(scores.values, rules, scores.frame_seconds, scores.duration)
     arrays = {"events": np.array([(d.onset, d.offset, columns[d.label], d.confidence) for d in found])}
-    return arrays | ({"scores": scores.values, "duration": np.array(scores.duration)} if keep_scores else {})
+    arrays |= {"duration": np.array(scores.duration), "unfamiliar": np.array(scores.unfamiliar)}
+    return arrays | ({"scores": scores.values} if keep_scores else {})
+
+
+def _noting_unfamiliar(results: Iterable[tuple[str, Path]], names: list[str]) -> Iterator[tuple[str, Path]]:
+    """Passes the results on, and adds to `names` the recordings that are unlike the training audio."""
+    for name, result in results:
+        with np.load(result) as arrays:
+            if arrays["unfamiliar"] > UNFAMILIAR_SHARE:
+                names.append(name)
+        yield name, result
 
 
 def _stored_detections(result: Path, classes: list[str]) -> list[Detection]:
@@ -123,10 +133,17 @@ def detect_files(
     rules, run = with_thresholds(detector.rules, threshold), runner_for(detector, workers, ray_address)
     where.check(files, detector.files, overwrite=overwrite)
     failures: list[InputError] = []
+    unfamiliar: list[str] = []
     with where.progress_folder() as folder:
         store = Results(folder, [detector.digest(), [rule.threshold for rule in rules.values()], bool(scores)])
         work = partial(_detect, detector, rules, bool(scores))
-        _write(store.of(files, work, run, "Detecting", failures), files, where, detector, top)
+        results = store.of(files, work, run, "Detecting", failures)
+        _write(_noting_unfamiliar(results, unfamiliar), files, where, detector, top)
+    if unfamiliar:
+        notice(
+            f"{len(unfamiliar)} of {len(files)} files are unlike the audio that the detector was trained on, such as "
+            f"{unfamiliar[0]}; check their detections with `diffcrnn review`, and train on the answers"
+        )
     return failures
 
 

@@ -88,7 +88,7 @@ def review(
             scan(detector, rules, files, groups, Results(scans, identity), run, failures=[]),
             folder,
             detector=identity,
-            rate=detector.config.sample_rate,
+            rate=round(2 * detector.config.mel.edges_hz[-1]),
             context=context,
             wanted=classes or detector.classes,
             seed=seed,

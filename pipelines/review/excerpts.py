@@ -1,4 +1,7 @@
-"""The audio around a candidate: to hear, to see, and to keep in the data set."""
+"""The audio around a candidate: to hear, to see, and to keep in the data set.
+
+`detector_rate` is twice the highest frequency that the detector hears.
+"""
 
 import io
 import math
@@ -18,7 +21,7 @@ KEPT_AROUND: Seconds = 5  # a view, so that a training window has its surroundin
 PLAYBACK_RATES = (8000, 48000)  # that every browser takes
 COLUMNS, BANDS = 900, 192
 WINDOW: Seconds = 0.016
-SHORTEST_FFT, LONGEST_FFT = 256, 2048
+SHORTEST_FFT, LONGEST_FFT = 128, 2048
 LEAST_RANGE_DB, RANGE_DB = 35, 70  # the least keeps a bare background dark
 BACKGROUND_PERCENTILE = 25  # of the cells, which are drawn black
 TICKS_HZ = [step * 10**power for power in range(2, 6) for step in (1, 2, 5)]

@@ -3,9 +3,11 @@
 import os
 import sys
 
+import numpy as np
 import pytest
 import soundfile
-from builders import contents, write, write_recordings, write_text
+import soxr
+from builders import RATE, contents, noise, write, write_recordings, write_text
 from trained import scene, trained_model
 from typer.testing import CliRunner
 
@@ -158,3 +160,13 @@ def test_a_stopped_run_resumes_and_redoes_only_what_changed(model, folder, tmp_p
     assert heard == ["0.wav", "1.wav", "2.wav", "0.wav", "2.wav"]
     detect_files(model, folder, "unbroken/found.tsv", scores="unbroken/scores")
     assert contents(tmp_path / "resumed") == contents(tmp_path / "unbroken")
+
+
+def test_audio_unlike_the_training_data_is_named(model, folder):
+    assert "unlike" not in detect(model, folder).stderr
+    pulses = noise(5) * (np.arange(5 * RATE) % 4000 < 800)
+    write(folder / "audio/strange.wav", soxr.resample(soxr.resample(pulses, RATE, 2000), 2000, RATE))
+    assert (
+        "1 of 4 files are unlike the audio that the detector was trained on, such as strange.wav"
+        in detect(model, folder).stderr
+    )
