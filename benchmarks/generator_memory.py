@@ -52,10 +52,11 @@ def peak_bytes(clips: int, *, checkpointing: bool) -> int:
     )
     with torch.device("meta"):
         generator = Generator(config, paper.PRESET)
+    # The vocoder and the text encoder stay off the GPU.
+    shapes = {part: {k: v.shape for k, v in part.state_dict().items()} for part in (generator.vae, generator.denoiser)}
     with FakeTensorMode(), PeakMemory() as memory:
-        for part in (generator.vae, generator.denoiser):  # the vocoder and the text encoder stay off the GPU
-            fakes = {name: torch.empty(value.shape) for name, value in part.state_dict().items()}
-            part.load_state_dict(fakes, assign=True)
+        for part, of_part in shapes.items():
+            part.load_state_dict({name: torch.empty(shape) for name, shape in of_part.items()}, assign=True)
         denoiser = generator.denoiser.train()
         if checkpointing and paper.PRESET.checkpoint_gradients:
             paper.PRESET.checkpoint_gradients(denoiser)

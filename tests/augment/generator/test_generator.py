@@ -4,7 +4,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from builders import RATE, TINY_GENERATOR, call, noise, run, tone
+from builders import RATE, TINY_GENERATOR, call, noise, run, tone, write_text_encoder
+from conftest import ROOT
 from typer.testing import CliRunner
 
 import diffcrnn
@@ -180,3 +181,12 @@ def test_a_newer_format_is_refused(model, tmp_path):
     )
     with pytest.raises(InputError, match="format version 9"):
         open_sampler(str(tmp_path))
+
+
+def test_a_stored_generator_of_format_3_gives_what_it_gave(tmp_path, monkeypatch):
+    stored = ROOT / "tests/stored/version3"
+    monkeypatch.chdir(tmp_path)
+    write_text_encoder("t5")
+    (path,) = diffcrnn.generate(stored / "generator", "a low", "out", settings={"generate.vocoder_iterations": 0})
+    samples = json.loads((stored / "generator_samples.json").read_text())
+    assert audio.read(path, 8000)[500:516] == pytest.approx(samples, abs=2e-3)
