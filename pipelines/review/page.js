@@ -284,6 +284,8 @@ function takeTypedClass() {
 
 for (const [id, action] of Object.entries(actions)) $(id)?.addEventListener("click", action);
 document.addEventListener("keydown", onKey);
+// Space plays. It must not also press the button that was clicked last.
+document.addEventListener("keyup", (event) => event.key === " " && event.target.matches("button") && event.preventDefault());
 $("plot").addEventListener("pointerdown", startDrag);
 $("other").addEventListener("change", takeTypedClass);
 $("other").addEventListener("keydown", (event) => event.key === "Escape" && $("other").blur());

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from diffcrnn.corpus import audio, spans
+from diffcrnn.corpus import audio
 from diffcrnn.corpus.dataset import REJECTED, Event
 from diffcrnn.corpus.support.errors import InputError
 from diffcrnn.corpus.units import Samples, Seconds, Span
@@ -236,12 +236,6 @@ class Review:
         """How many candidates were confirmed, rejected and skipped."""
         verdicts = Counter(answer.verdict for answer in self.folder.answers)
         return {verdict: verdicts[verdict] for verdict in ("confirmed", "rejected", "skipped")}
-
-    def seconds_played(self) -> Seconds:
-        """Of different audio, in the views of all answers."""
-        recordings = {answer.recording for answer in self.folder.answers}
-        merged = (spans.merge(answer.view for answer in self.folder.of_recording(digest)) for digest in recordings)
-        return sum(offset - onset for views in merged for onset, offset in views)
 
     def precision(self) -> dict[str, Precision]:
         """From the `random` sample, if there is one: overall under the empty name, and for each class."""

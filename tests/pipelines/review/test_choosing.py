@@ -102,6 +102,12 @@ def test_answers_to_another_detector_stay_out_of_the_sample(start):
         assert session.precision()[""][:2] == (4, 4)
 
 
+def test_silence_has_no_candidates(tmp_path_factory, tmp_path):
+    model, silence = trained_model(tmp_path_factory.getbasetemp()), write(tmp_path / "a.wav", np.zeros(8000))
+    with review(model, silence, tmp_path / "out", like=silence) as session:
+        assert (session.questions(), session.precision()) == ([], {})
+
+
 @pytest.mark.parametrize(
     "options", [{"choose": "best"}, {"choose": "like"}, {"classes": ["cat"]}, {"context": -1}, {"like": "absent.wav"}]
 )
