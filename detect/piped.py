@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import soundfile
 
-from diffcrnn.corpus.containers import STREAMED_SIZE
 from diffcrnn.corpus.support.errors import InputError
 from diffcrnn.corpus.units import Samples, Seconds
 
 BLOCK: Seconds = 0.05
+PLACEHOLDER_SIZE = 0x7FFF0000  # just under 2 GB
 REMEDY = "send WAV, or 16-bit mono samples with --rate"
 
 
@@ -26,7 +26,7 @@ def _open(descriptor: int, raw_rate: int | None) -> soundfile.SoundFile:
     sound = soundfile.SoundFile(descriptor, closefd=False)
     # A recorder cannot know how long it will run, so its header says 0, 2 or 4 GB. What follows is read without end.
     size = re.search(r"(?m)^data : (\d+)", sound.extra_info)
-    endless = size and not 0 < int(size[1]) < STREAMED_SIZE and not sound.seekable()
+    endless = size and not 0 < int(size[1]) < PLACEHOLDER_SIZE and not sound.seekable()
     if endless and soundfile.check_format("RAW", sound.subtype):
         with sound:
             return _raw(descriptor, sound.samplerate, sound.channels, sound.subtype)
