@@ -78,14 +78,19 @@ def _release(library: str) -> str:
     return ".".join(version(library).split(".")[:2])
 
 
+def reached_from(module: str) -> set[str]:
+    """The names that a module imports, directly or through our other modules."""
+    reached, waiting = set(), [module]
+    while waiting:
+        if (name := waiting.pop()) not in reached and name not in NOT_FOLLOWED:
+            reached.add(name)
+            waiting += found.imports if (found := _module(name)) else []
+    return reached
+
+
 def code_stamp(module: str) -> dict[str, Any]:
     """Covers a module, all of our code that it imports, and the feature release of each numerical library."""
-    hashes, seen, waiting = {}, set(NOT_FOLLOWED), [module]
-    while waiting:
-        if (name := waiting.pop()) not in seen:
-            seen.add(name)
-            if found := _module(name):
-                hashes[name] = found.digest
-                waiting += found.imports
-    used = sorted(LIBRARIES & {name.partition(".")[0] for name in seen})
+    reached = reached_from(module)
+    hashes = {name: found.digest for name in reached if (found := _module(name))}
+    used = sorted(LIBRARIES & {name.partition(".")[0] for name in reached})
     return {"code": digest_json(hashes), "libraries": {library: _release(library) for library in used}}

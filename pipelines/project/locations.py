@@ -29,10 +29,6 @@ def downloads() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "diffcrnn"
 
 
-def names(data: DataSettings) -> list[str]:
-    return data.paths()
-
-
 def is_named(name: str) -> bool:
     return name == DEMO or name in PUBLIC
 
@@ -55,7 +51,7 @@ def is_here(name: str) -> bool:
 
 def absent(data: DataSettings) -> list[str]:
     """The user's sets that are not on this machine."""
-    return [name for name in names(data) if not is_named(name) and not is_here(name)]
+    return [name for name in data.paths() if not is_named(name) and not is_here(name)]
 
 
 def locate(name: str) -> Path:
@@ -70,7 +66,7 @@ def locate(name: str) -> Path:
 def refuse_overlap(data: DataSettings, project: Path) -> None:
     """DVC deletes a stage's outputs before running it, so none of the user's data may be among them."""
     outputs = [(project / path).resolve() for path in (*graph.OUTPUTS, graph.CACHE)]
-    for name in names(data):
+    for name in data.paths():
         place = (project / _place(name)).resolve()
         root = data_root(place).resolve() if place.exists() else place
         for output in [] if is_named(name) else outputs:
@@ -96,7 +92,7 @@ def hashes(data: DataSettings) -> dict[str, str]:
     """
     memory = graph.CACHE / "digests.json"
     known, seen = read_json(memory) if memory.is_file() else {}, {}
-    by_set = {name: locked("data").get(name, "") for name in names(data) if not is_named(name)}
+    by_set = {name: locked("data").get(name, "") for name in data.paths() if not is_named(name)}
     for name in filter(is_here, by_set):
         root, by_file = data_root(_place(name)), {}
         for file in filter(Path.exists, visible_files(root)):

@@ -13,7 +13,7 @@ from diffcrnn.corpus.support.progress import notice
 from diffcrnn.corpus.support.settings import NAMES_FOLDER
 from diffcrnn.pipelines.params.file import keys_marked, load_params
 from diffcrnn.pipelines.params.schema import Params
-from diffcrnn.pipelines.project import copies, dvc_file, graph, locations, stamps
+from diffcrnn.pipelines.project import copies, dvc_file, graph, locations, named_generator, stamps
 from diffcrnn.pipelines.project.graph import STAGES
 
 
@@ -62,6 +62,8 @@ def run_stage(name: str) -> None:
     stage, home, key = STAGES[name], graph.CACHE / "stages" / name, "scratch"
     if missing := [path for path in stage.deps if not path.exists()]:
         raise InputError(f"{missing[0]}: missing; run `dvc repro` or `dvc pull` first")
+    if name in ("eval_sets", "train_generator", "evaluate"):  # between them, they see each new split and generator
+        named_generator.refuse_if_heard(params)
     if name in ("train_generator", "generate"):
         _try_mix_settings(params)
     if stage.resumable:

@@ -20,6 +20,8 @@ def named_models(params: Params) -> dict[str, str]:
     values = params.model_dump(mode="json")
     if not params.trains_generator:
         values["generator"] = dict.fromkeys(values["generator"])
+    else:
+        values["generator"]["text_encoder"] = params.generator.text_encoder_in_use
     return {key: name for key in keys_marked(NAMES_MODEL) if (name := lookup(values, key))}
 
 

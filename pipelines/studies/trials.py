@@ -37,13 +37,21 @@ def trial_params(overrides: Mapping[str, Any]) -> Params:
     """The project's settings with overrides, and with paths that hold from the side project too."""
     values = validate(with_overrides(load_params().model_dump(mode="json"), overrides)).model_dump(mode="json")
 
-    def anchored(name: str | None) -> str | None:
+    def anchored(name: Any) -> Any:
+        if isinstance(name, dict):  # a set with its options
+            return name | {"path": anchored(name["path"])}
         return str(Path(name).resolve()) if name and not locations.is_named(name) and Path(name).exists() else name
 
-    for entry in values["data"]["train"]:
-        entry["path"] = anchored(entry["path"])
+    values["data"]["train"] = list(map(anchored, values["data"]["train"]))
     keys = keys_marked(NAMES_DATA) + keys_marked(NAMES_MODEL)
     return validate(with_overrides(values, {key: anchored(lookup(values, key)) for key in keys}))
+
+
+def _holding_out(params: Params, on: Part) -> Params:
+    """A detector that is scored on the validation data must not end its training on it."""
+    if on == "test":
+        return params
+    return params.model_copy(update={"train": params.train.model_copy(update={"learn_validation": False})})
 
 
 def _side_project(params: Params, assignments: Any) -> Path:
@@ -100,6 +108,7 @@ def _on_validation(folder: Path) -> dict[str, Any]:
 
 def run_trial(params: Params, on: Part = "test") -> dict[str, Any]:
     """The `metrics`. On the test set, also the `reference` and `estimate` events of each recording."""
+    params = _holding_out(params, on)
     assignments = read_json(graph.ASSIGNMENTS) if graph.ASSIGNMENTS.is_file() else {}
     stage_stamps = [stamps.stamp(stage, params) for name, stage in graph.STAGES.items() if name != "report"]
     result = HOME / f"{digest_json([stage_stamps, assignments, on])}.json"
@@ -122,7 +131,7 @@ class Trial(Protocol):
 class PipelineTrial:
     def __init__(self, params: Params, on: Part) -> None:
         self.params, self.steps, self.split = params, params.train.steps, params.split.model_dump_json()
-        self.identity, self.on = params.model_dump_json(), on
+        self.identity, self.on = _holding_out(params, on).model_dump_json(), on
 
     def metrics(self) -> dict[str, Any]:
         return run_trial(self.params, self.on)["metrics"]

@@ -17,7 +17,7 @@ from diffcrnn.corpus.support.inputs_lock import INPUTS_LOCK, lock, locked
 from diffcrnn.pipelines.commands.update import update
 from diffcrnn.pipelines.params.file import PARAMS, load_params, render_params, validate, with_overrides
 from diffcrnn.pipelines.project import graph, stamps
-from diffcrnn.pipelines.project.code_hashes import read_module
+from diffcrnn.pipelines.project.code_hashes import reached_from, read_module
 from diffcrnn.pipelines.project.running import run_stage
 from diffcrnn.pipelines.project.syntax import canonical
 
@@ -74,6 +74,14 @@ def test_relative_late_and_named_imports_and_packages_are_followed():
     assert "only_for_types" not in imports
 
 
+def test_each_model_is_stamped_with_its_own_code_and_not_the_others():
+    def packages(stage):
+        return {name.split(".")[1] for name in reached_from(graph.STAGES[stage].module) if name.startswith("diffcrnn.")}
+
+    assert packages("train_generator") == {"augment", "corpus", "pipelines"}
+    assert packages("train") == {"detect", "corpus", "pipelines"}
+
+
 def change(overrides):
     write_text(PARAMS, render_params(validate(with_overrides(load_params().model_dump(mode="json"), overrides))))
 
@@ -94,7 +102,7 @@ def test_a_hub_model_stays_at_its_commit_until_the_lock_says_otherwise(monkeypat
     for commit in (old, new):
         write_text(cached / "snapshots" / commit / "model.safetensors", commit)
     write_text(cached / "refs/main", old)
-    write_text(PARAMS, f"generator: {{text_encoder: {name}}}"), write_text(Path("dvc.yaml"), graph.render_dvc_yaml())
+    write_text(PARAMS, "seed: 0"), write_text(Path("dvc.yaml"), graph.render_dvc_yaml())
     before = stamps_now()
     write_text(cached / "refs/main", new)
     assert (changed_since(before), locked("models")) == (set(), {name: old})

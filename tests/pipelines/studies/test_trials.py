@@ -12,7 +12,8 @@ from diffcrnn.corpus.learning.spill import Spill
 from diffcrnn.corpus.support.errors import InputError
 from diffcrnn.detect.tagging.audioset import FRAMES, WIDTH, Embeddings
 from diffcrnn.pipelines.commands.ablate import load_studies, paired
-from diffcrnn.pipelines.studies.trials import trial_params
+from diffcrnn.pipelines.params.file import load_params
+from diffcrnn.pipelines.studies.trials import HOME, trial_params
 
 
 @pytest.fixture
@@ -45,6 +46,7 @@ def test_a_users_study_shares_stages_and_is_not_run_twice(project):
     assert "between same and usual is within noise" in second.stdout
     assert "thresholds were fitted on this validation data" in second.stdout
     assert "Running stage 'evaluate'" not in first.stderr  # the only stage that scores the test set
+    assert not load_params(project / HOME / "project/params.yaml").train.learn_validation
     assert not (project / "data").exists()
 
 
@@ -52,10 +54,13 @@ def test_studies_are_checked_before_any_runs(project, monkeypatch):
     monkeypatch.chdir(project)
     studies = [study for study in load_studies().values() if study.task == "detect"]
     assert all(trial_params(study.settings | arm) for study in studies for arm in study.arms.values())
+    with_options = trial_params({"data.test": {"path": "recordings", "rename": {"low": "high"}}})
+    assert with_options.data.entry("test").path == str(project / "recordings")
     for arm, message in (
         ("{train.steps: 5}", "same train.steps"),
         ("{trian.steps: 5}", "no such setting"),
         ("{mix.generated_share: 0}", "all the same"),
+        ("{train.learn_validation: false}", "all the same"),
     ):
         write_text(project / "studies.yaml", f"mine: {{arms: {{a: {{}}, b: {arm}}}}}")
         with pytest.raises(InputError, match=message):
