@@ -3,11 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from diffcrnn.corpus import audio
-from diffcrnn.corpus.dataset import Dataset, Event, Recording, class_counts
+from diffcrnn.corpus.dataset import Dataset, Event, Labelled, Recording, class_counts
 from diffcrnn.corpus.formats.account import counted, refuse_idle_options
 from diffcrnn.corpus.formats.options import DEFAULTS, ReadOptions
 from diffcrnn.corpus.formats.reader import HOW_TO_CONFIRM, read_dataset
@@ -19,8 +20,13 @@ from diffcrnn.corpus.support.threads import threaded
 from diffcrnn.corpus.units import Seconds
 
 MAX_CLASSES = 2000
+LARGEST_BATCH = 16
 MIN_GROUPS = 3  # one for each of train, validation and test
 END_SLACK: Seconds = 0.25  # labels are rounded, and codecs pad or trim the end
+
+
+def _cut(spans: tuple[Labelled, ...], end: Seconds) -> tuple[Labelled, ...]:
+    return tuple(span._replace(onset=min(span.onset, end), offset=min(span.offset, end)) for span in spans)
 
 
 def _inspect(recording: Recording) -> tuple[Recording, list[Problem]]:
@@ -47,20 +53,22 @@ def _inspect(recording: Recording) -> tuple[Recording, list[Problem]]:
             )
             problems.append(Problem(recording.rows[index] if recording.rows else recording.name, what))
 
-    def cut(spans: tuple[Any, ...]) -> tuple[Any, ...]:
-        return tuple(
-            span._replace(onset=min(span.onset, duration), offset=min(span.offset, duration)) for span in spans
-        )
-
-    within = {name: cut(getattr(recording, name)) for name in ("events", "unconfirmed", "boxes", "distractors")}
-    return replace(recording, duration=duration, **within), problems  # type: ignore[arg-type]
+    if any(event.offset > duration for event in recording.events + recording.distractors):
+        events, unconfirmed = _cut(recording.events, duration), _cut(recording.unconfirmed, duration)
+        boxes, distractors = _cut(recording.boxes, duration), _cut(recording.distractors, duration)
+        recording = replace(recording, events=events, unconfirmed=unconfirmed, boxes=boxes, distractors=distractors)
+    return replace(recording, duration=duration), problems
 
 
 def inspect_audio(dataset: Dataset) -> Dataset:
     """Decode every file once, to learn its duration and to find unreadable, truncated and silent audio."""
     if all(recording.audio is None for recording in dataset.recordings):
         return dataset
-    results = list(progress(threaded(_inspect, dataset.recordings), "Checking audio", len(dataset.recordings)))
+    recordings = dataset.recordings
+    size = min(LARGEST_BATCH, 1 + len(recordings) // 100)  # handing a short clip to a thread costs more than reading it
+    batches = (recordings[start : start + size] for start in range(0, len(recordings), size))
+    inspected = chain.from_iterable(threaded(lambda batch: list(map(_inspect, batch)), batches))
+    results = list(progress(inspected, "Checking audio", len(recordings)))
     problems = dataset.problems + [problem for _, found in results for problem in found]
     return Dataset([recording for recording, _ in results], problems, dataset.reading)
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +37,9 @@ class Box(NamedTuple):
     label: str
     low_hz: float
     high_hz: float
+
+
+Labelled = TypeVar("Labelled", Event, Box)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """All that is said of one recording, and the Recording that comes of it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from diffcrnn.corpus.dataset import EVERY_CLASS, FOREVER, REJECTED, Box, Event, Kind, Recording
 from diffcrnn.corpus.formats import tut
@@ -67,8 +67,9 @@ class Draft:
         for row in rows:
             if row.caption:
                 self.captions.append(row.caption)
-            self.facts |= row.facts
-            self.extra |= row.extra
+            if row.facts or row.extra:
+                self.facts |= row.facts
+                self.extra |= row.extra
 
     def settle(self, key: str, options: ReadOptions) -> Iterator[Problem]:
         """Keep the sources that the labels come from. A person outranks a model, and times outrank tags."""
@@ -97,8 +98,8 @@ class Draft:
 
     def _event_rows(self) -> list[Row]:
         """An event that a second source repeats counts once."""
-        rows: list[Row] = []
-        for source in self.sources:
+        rows = [row for source in self.sources[:1] for row in source.rows if row.event]
+        for source in self.sources[1:]:
             seen = {row.event for row in rows}
             rows += [row for row in source.rows if row.event and row.event not in seen]
         return rows
@@ -121,48 +122,50 @@ class Draft:
 
     def _timed(self, name: str, options: ReadOptions) -> Recording:
         by_model = not options.confirmed and any(source.file.by_model for source in self.sources)
-        complete = self.reviewed if self.reviewed is not None else [] if by_model else None
-        listed = Recording(name, "strong", reviewed=tuple(complete or ()))
-        events, places, rejected, unconfirmed, boxes, unknown = [], [], [], [], [], []
-        judged: list[Event] = []  # spans that a person has settled for one class
+        heard, rejected, unknown = [], [], []
         for row in self._event_rows():
             assert row.event
-            event = row.event._replace(label=self.tags[0]) if not row.event.label and self.tags else row.event
-            if not event.label or event.label in options.unknown_labels:
-                unknown.append(event[:2])
-                continue
-            if event.label.startswith(REJECTED):
-                event = event._replace(label=event.label[1:].strip())
-                rejected.append(event)
+            if not row.event.label and self.tags:  # the file's name gives the class
+                row.event = row.event._replace(label=self.tags[0])
+            label = row.event.label
+            if not label or label in options.unknown_labels:
+                unknown.append(row.event[:2])
+            elif label[0] == REJECTED:
+                rejected.append(row.event._replace(label=label[1:].strip()))
             else:
-                events.append(event)
-                places.append(row.where)
-                if row.band and not by_model:
-                    boxes.append(Box(*event, *row.band))
-                if by_model and row.unconfirmed:
-                    unconfirmed.append(event)
-                    continue
-            if by_model:
-                judged.append(event)
-        if by_model and complete:  # within a reviewed span, a detection that stands is confirmed
-            inside = set(listed.within_reviewed(judged))
-            spans = {label: listed.reviewed_spans(label) for label in {event.label for event in unconfirmed}}
-            unconfirmed = [event for event in unconfirmed if not clip(spans[event.label], *event[:2])]
-            judged = [event for event in judged if event not in inside]
+                heard.append(row)
+        reviewed = [] if by_model and self.reviewed is None else self.reviewed
         if unknown:
-            unknown, spans_before = merge(unknown), [WHOLE] if complete is None else complete
-            complete = [Event(*part, span.label) for span in spans_before for part in gaps(unknown, *span[:2])]
+            unknown, spans = merge(unknown), [WHOLE] if reviewed is None else reviewed
+            reviewed = [Event(*part, span.label) for span in spans for part in gaps(unknown, span.onset, span.offset)]
             if self.reviewed is None:
-                complete += [row.reviewed for source in self.sources for row in source.rows if row.reviewed]
-        for_every_class = any(span.label == EVERY_CLASS for span in self.reviewed or ())
-        return Recording(
+                reviewed += [row.reviewed for source in self.sources for row in source.rows if row.reviewed]
+        recording = Recording(
             name,
             "strong",
-            events=tuple(events),
-            reviewed=None if complete is None else (*complete, *judged),
+            events=tuple([row.event for row in heard if row.event]),
+            reviewed=None if reviewed is None else tuple(reviewed),
             rejected=tuple(rejected),
-            boxes=tuple(boxes),
-            unconfirmed=tuple(unconfirmed),
-            train_only=by_model and (bool(judged) or not for_every_class),
-            rows=tuple(places),
+            boxes=() if by_model else tuple([Box(*row.event, *row.band) for row in heard if row.band and row.event]),
+            rows=tuple([row.where for row in heard]),
         )
+        return _as_far_as_judged(recording, heard) if by_model else recording
+
+
+def _as_far_as_judged(recording: Recording, heard: list[Row]) -> Recording:
+    """A model's output, of which so far only what reviewed.tsv lists is reviewed.
+
+    A detection that stands in a listed span is confirmed. A row that a person has judged is reviewed for its class.
+    """
+    listed = {label: recording.reviewed_spans(label) for label in set(recording.labels)}
+    pending = [row.event for row in heard if row.event and row.unconfirmed]
+    judged = [*(row.event for row in heard if row.event and not row.unconfirmed), *recording.rejected]
+    inside = set(recording.within_reviewed(judged))
+    outside = [event for event in judged if event not in inside]
+    spans = recording.reviewed or ()
+    return replace(
+        recording,
+        unconfirmed=tuple(event for event in pending if not clip(listed[event.label], event.onset, event.offset)),
+        reviewed=(*spans, *outside),
+        train_only=bool(outside) or not any(span.label == EVERY_CLASS for span in spans),
+    )

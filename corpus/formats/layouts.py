@@ -38,10 +38,14 @@ class Layout:
     problems: list[Problem] = field(default_factory=list)
     reading: Reading = field(default_factory=Reading)
 
-    def name(self, path: Path, sheet: str = "") -> str:
+    def key(self, path: Path) -> str:
+        """Its path below the root."""
         text, root = str(path), f"{self.root}{os.sep}"
         relative = text.removeprefix(root) if text.startswith(root) else os.path.relpath(path, self.root)
-        return printable(relative.replace(os.sep, "/")) + (f"/{sheet}" if sheet else "")
+        return relative.replace(os.sep, "/")
+
+    def name(self, path: Path, sheet: str = "") -> str:
+        return printable(self.key(path)) + (f"/{sheet}" if sheet else "")
 
     def leave_out(self, name: str, why: str) -> None:
         self.reading.label_files.pop(name, None)
@@ -151,7 +155,7 @@ def find_layout(path: Path, options: ReadOptions, *, with_audio: bool = True) ->
         if options.ignore and options.ignores(layout.name(file)):
             layout.leave_out(layout.name(file), IGNORED)
         elif is_audio(file.name):
-            layout.audio[file.relative_to(root).as_posix()] = file
+            layout.audio[layout.key(file)] = file
         elif file.stem.lower() == reviewed.STEM and file.parent == root and file.suffix.lower() in labels.SUFFIXES:
             layout.add(file, options, as_reviewed=True)
         else:

@@ -11,6 +11,7 @@ from diffcrnn.corpus.audio import is_audio
 
 YOUTUBE_CLIP = re.compile(r"(?P<id>[\w-]{11})_\d+")
 YOUTUBE_FILE = re.compile(r"([\w-]{11})(?:_(\d+)(?:\.\d+)?(?:_[\d.]+)?)?")
+UNTIDY = re.compile(r"\\|/\.?/")
 MOST_COMPARED = 200  # namesakes that their last folders do not tell apart; more are simply ambiguous
 UNDECODED_BYTE = re.compile("[\udc80-\udcff]")  # how Python holds a byte of a file's name that is not UTF-8
 
@@ -24,6 +25,8 @@ def printable(name: str) -> str:
 
 def tidy(name: str) -> str:
     """One spelling for `a/b.wav`, `a//b.wav`, `./a/b.wav` and `a\\b.wav`."""
+    if name.isascii() and not UNTIDY.search(f"/{name}/"):
+        return name
     name = printable(name)
     parts = unicodedata.normalize("NFC", name).replace("\N{NO-BREAK SPACE}", " ").replace("\\", "/").split("/")
     return "/".join(part for part in parts if part not in ("", "."))

@@ -83,11 +83,14 @@ def _units(columns: Columns, usual: str) -> dict[str, str]:
 def _ambiguous_times(columns: Columns, units: dict[str, str]) -> Iterator[Problem]:
     """Beside 2.5, or in milliseconds, a cell such as 1,234 may be a thousand or one."""
     places = [place for role, place in columns.places.items() if role in (*TIME_ROLES, "file_offset")]
+    whole_numbers = units["onset"] not in ("s", "min")
+    if not whole_numbers and not any("," in "".join(columns.table.column(place)) for place in places):
+        return
     times = [(number, cells[place]) for number, cells in columns.table.lines for place in places if place < len(cells)]
     marks = Counter("," if "," in cell else "." for _, cell in times if "," in cell or "." in cell)
     if len(marks) > 1:
         mark, why = min(marks, key=lambda mark: (marks[mark], mark)), "the table uses both decimal points and commas"
-    elif marks and units["onset"] not in ("s", "min") and all(re.search(r"^\d+$|[.,]\d{3}$", c) for _, c in times if c):
+    elif marks and whole_numbers and all(re.search(r"^\d+$|[.,]\d{3}$", c) for _, c in times if c):
         mark, why = next(iter(marks)), "write whole numbers, without separators for thousands"
     else:
         return
@@ -189,7 +192,12 @@ def read_rows(
                 row.facts = {role: values[place] for role, place in facts.items() if values[place]}
             if extra:
                 row.extra = {header: values[place] for header, place in extra.items() if values[place]}
-            rows += adapt(row, cells) if adapt else _one_for_each_label(row)
+            if adapt:
+                rows += adapt(row, cells)
+            elif row.event and row.event.label[:1] in "[({":
+                rows += _one_for_each_label(row)
+            else:
+                rows.append(row)
         except ValueError as error:
             problems.append(Problem(where, str(error)))
     if kind in ("strong", "weak"):

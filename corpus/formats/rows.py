@@ -61,15 +61,15 @@ class LabelFile:
 
 def checked_event(onset: float, offset: float, label: str) -> Event:
     """Raises ValueError for times that no recording has."""
+    if 0 <= onset <= offset <= LATEST_TIME:
+        return Event(onset, offset, label)
     if math.isnan(onset + offset):
         raise ValueError("a time is not a number")
     if onset < 0:
         raise ValueError(f"onset {onset:g} is negative")
     if offset < onset:
         raise ValueError(f"offset {offset:g} is before onset {onset:g}")
-    if offset > LATEST_TIME:
-        raise ValueError(f"offset {offset:g} is over the limit of {LATEST_TIME:g} s; set data.time_unit")
-    return Event(onset, offset, label)
+    raise ValueError(f"offset {offset:g} is over the limit of {LATEST_TIME:g} s; set data.time_unit")
 
 
 def unnamed_events(rows: list[Row]) -> list[Problem]:

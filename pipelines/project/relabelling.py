@@ -4,11 +4,8 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import compress
-from typing import TypeVar
 
-from diffcrnn.corpus.dataset import EVERY_CLASS, FOREVER, Box, Event, Recording, spoken
-
-Labelled = TypeVar("Labelled", Event, Box)
+from diffcrnn.corpus.dataset import EVERY_CLASS, FOREVER, Event, Labelled, Recording, spoken
 
 
 def _keeping(recording: Recording, wanted: Callable[[Event], bool]) -> Recording:
