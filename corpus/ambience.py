@@ -1,20 +1,26 @@
 """Synthetic ambience: backgrounds that move, and that hold sounds of no class, such as voices, insects and clatter.
 
-Each layer is drawn as a power spectrogram, and their sum shapes one stretch of noise.
+Most layers are drawn as power spectrograms, whose sum shapes one stretch of noise. Voices are complex spectra, since
+noise cannot make clear harmonics.
 """
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 import scipy.fft
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
+from numpy.typing import NDArray
 
-from diffcrnn.corpus.units import Samples, Seconds
+from diffcrnn.corpus.units import Decibels, Samples, Seconds
 
 FRAME: Seconds = 0.016  # between spectra, which are twice as long
 FLAT_BELOW_HZ = 30
-HIGHEST_VOICE_HZ = 5000
+FORMANTS = ((500, 90, 1.0), (1500, 130, 0.35), (2600, 180, 0.16), (3600, 250, 0.08))  # centre, width and gain
 LAYER_DB = (0, 18)  # over the noise bed, in the octaves where the layer is strongest
+VOICE_DB = (8, 30)
+
+Spectra = NDArray[np.complex64]  # (frames, bins)
 
 
 class Canvas:
@@ -29,6 +35,14 @@ class Canvas:
 
     def log_uniform(self, low: float, high: float) -> float:
         return float(low * (high / low) ** self.rng.random())
+
+    @property
+    def window(self) -> Samples:
+        return np.sin(np.pi * (np.arange(2 * self.hop, dtype=np.float32) + 0.5) / (2 * self.hop))
+
+    def noise(self, power: Samples) -> Spectra:
+        parts = self.rng.standard_normal((*power.shape, 2), np.float32) * np.sqrt(power, dtype=np.float32)[..., None]
+        return parts.view(np.complex64)[..., 0]
 
     def drift(self, period: Seconds) -> Samples:
         """A curve over time with a spread of about 1, which turns every `period`."""
@@ -61,28 +75,32 @@ def _hum(canvas: Canvas) -> Samples:
     return np.outer(10 ** (0.05 * canvas.drift(1)), spectrum)
 
 
-def _voice(canvas: Canvas) -> Samples:
-    """A talker: gliding harmonics under three moving formants, in syllables and phrases."""
-    rng, hz = canvas.rng, canvas.hz[canvas.hz < HIGHEST_VOICE_HZ]
-    pitch = canvas.log_uniform(90, 280) * 2 ** (0.15 * canvas.drift(0.25) + 0.1 * canvas.drift(1.5))
-    comb = np.square(np.square(np.square(np.cos(np.outer(np.pi / pitch, hz))))) + 0.02
-    formants = np.zeros_like(comb)
-    for centre, width, gain in ((500, 130, 1), (1500, 170, 0.15), (2700, 250, 0.03)):
-        track = centre * 2 ** (0.35 * (500 / centre) ** 0.4 * canvas.drift(0.12))
-        formants += gain / np.square(1 + np.square((hz - track[:, None]) / width))
-    phrases = canvas.drift(rng.uniform(0.8, 2)) > -0.4
-    syllables = canvas.drift(0.09)
-    power = np.outer(0.002 * phrases * (syllables < -0.9), canvas.band(3500, 7000, 0.5))  # fricatives
-    power[:, : len(hz)] += (
-        comb * formants * (hz > pitch[:, None] / 2) * (phrases * (syllables + 0.6).clip(0) ** 2)[:, None]
-    )
-    return power
+def _glottal_pulses(canvas: Canvas) -> Spectra:
+    """A pulse in each period of a gliding pitch. It is split between two samples, so that the period is exact."""
+    pitch = canvas.log_uniform(85, 280) * 2 ** (0.13 * canvas.drift(0.25) + 0.1 * canvas.drift(1.5))
+    cycles = np.cumsum(pitch) * (canvas.seconds[1] - canvas.seconds[0])
+    places = np.interp(np.arange(np.ceil(cycles[0]), cycles[-1]), cycles, np.arange(canvas.frames) * canvas.hop)
+    pulses, whole = np.zeros((canvas.frames + 1) * canvas.hop, np.float32), places.astype(int)
+    pulses[whole], pulses[whole + 1] = 1 - places % 1, places % 1
+    return scipy.fft.rfft(sliding_window_view(pulses, 2 * canvas.hop)[:: canvas.hop] * canvas.window)
 
 
-def _voices(canvas: Canvas) -> Samples:
-    """One to four talkers, across a room."""
-    power = sum(canvas.log_uniform(0.2, 1) * _voice(canvas) for _ in range(canvas.rng.integers(1, 5)))
-    return _ring(np.asarray(power), canvas.rng.uniform(0.3, 0.85))
+def _voice(canvas: Canvas) -> Spectra:
+    """A talker: pulses through moving formants, in syllables and phrases, with fricatives between them."""
+    gains, size = np.zeros((canvas.frames, len(canvas.hz)), np.float32), canvas.log_uniform(0.9, 1.2)
+    for centre, width, gain in FORMANTS:
+        track = size * centre * 2 ** (0.4 * (FORMANTS[0][0] / centre) ** 0.5 * canvas.drift(0.11))
+        gains += gain / (1 + np.square((canvas.hz - track[:, None]) / width))
+    phrases, syllables = canvas.drift(canvas.rng.uniform(0.8, 2)) > -0.6, canvas.drift(0.08)
+    voiced = _glottal_pulses(canvas) * (gains * (phrases * (syllables + 0.7).clip(0, 1.6))[:, None])
+    return voiced + canvas.noise(np.outer(0.005 * phrases * (syllables < -0.9), canvas.band(3500, 7000, 0.5)))
+
+
+def _voices(canvas: Canvas) -> Spectra:
+    """One to three talkers, near or across a room."""
+    direct = np.sum([canvas.log_uniform(0.4, 1) * _voice(canvas) for _ in range(canvas.rng.integers(1, 4))], axis=0)
+    decay = canvas.rng.uniform(0.4, 0.8)
+    return direct + canvas.noise(_ring(np.square(abs(direct)), decay) * ((1 - decay) * canvas.log_uniform(0.02, 0.7)))
 
 
 def _insects(canvas: Canvas) -> Samples:
@@ -120,7 +138,7 @@ def _ring(power: Samples, decay: float) -> Samples:
     return power
 
 
-LAYERS: dict[str, Callable[[Canvas], Samples]] = {
+LAYERS: dict[str, Callable[[Canvas], np.ndarray]] = {
     "swell": _swell,
     "hum": _hum,
     "voices": _voices,
@@ -130,13 +148,11 @@ LAYERS: dict[str, Callable[[Canvas], Samples]] = {
 }
 
 
-def _sound(canvas: Canvas, power: Samples, length: int) -> Samples:
-    """Noise with that spectrogram, by overlap-add under a sine window."""
-    parts = canvas.rng.standard_normal((*power.shape, 2), np.float32) * np.sqrt(power, dtype=np.float32)[..., None]
-    window = np.sin(np.pi * (np.arange(2 * canvas.hop, dtype=np.float32) + 0.5) / (2 * canvas.hop))
-    frames = scipy.fft.irfft(parts.view(np.complex64)[..., 0]) * window
-    samples = (frames[:-1, canvas.hop :] + frames[1:, : canvas.hop]).ravel()[:length]
-    return samples / samples.std()
+def _gain_over(bed: Samples, power: Samples, level: Decibels) -> float:
+    """The factor on a layer's power that puts its loud moments this far over the bed, in the bins that it covers."""
+    totals, spectrum = power.sum(axis=1), power.sum(axis=0) + 1e-30
+    loud = max(np.quantile(totals, 0.97), 0.05 * totals.max(), 1e-20)
+    return float(bed @ np.sqrt(spectrum / spectrum.max()) / loud * 10 ** (level / 10))
 
 
 def ambience(layers: Sequence[str], length: int, rate: int, rng: Generator) -> Samples:
@@ -144,13 +160,13 @@ def ambience(layers: Sequence[str], length: int, rate: int, rng: Generator) -> S
     canvas = Canvas(length, rate, rng)
     bed = canvas.hz ** -rng.uniform(0.3, 2) * canvas.ripple(3)
     power = np.outer(10 ** (rng.uniform(0, 0.15) * canvas.drift(2)), bed).astype(np.float32)
+    spectra = np.zeros(power.shape, np.complex64)
     for name in layers:
         layer = LAYERS[name](canvas)
-        loud = np.quantile(layer.sum(axis=1), 0.97) + 1e-30
-        spectrum = layer.sum(axis=0) + 1e-30
-        # The bed's power over the bins that the layer covers, each counted by the layer's share of its peak.
-        masking = bed @ (spectrum / spectrum.max()) ** 0.5
-        power += layer * np.float32(
-            masking / max(loud, 0.05 * layer.sum(axis=1).max()) * 10 ** (rng.uniform(*LAYER_DB) / 10)
-        )
-    return _sound(canvas, power, length)
+        if np.iscomplexobj(layer):
+            spectra += layer * _gain_over(bed, np.square(abs(layer)), rng.uniform(*VOICE_DB)) ** 0.5
+        else:
+            power += layer * _gain_over(bed, layer, rng.uniform(*LAYER_DB))
+    frames = scipy.fft.irfft(spectra + canvas.noise(power)) * canvas.window
+    samples = (frames[:-1, canvas.hop :] + frames[1:, : canvas.hop]).ravel()[:length]
+    return samples / samples.std()

@@ -74,6 +74,6 @@ def build_bank(
     if for_mixing and (unheard := [label for label in classes if label not in heard_alone]):
         notice(f"Never heard alone, so not mixed into scenes: {', '.join(unheard)}")
     if for_mixing and origin == "real" and not has_backgrounds:
-        for name, samples in synthetic_backgrounds(rate, noise_seed, varied=varied_backgrounds):
+        for name, samples in synthetic_backgrounds(rate, noise_seed, classes, varied=varied_backgrounds):
             add(Source("background", name, origin="synthetic"), samples)
     return writer.finish(profiler.fit([r for r in recordings if r.kind == "strong"]))

@@ -1,11 +1,14 @@
 """Coloured noise and ambience, the backgrounds where the user has none."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import scipy.fft
 
 from diffcrnn.corpus.ambience import ambience
+from diffcrnn.corpus.dataset import spoken
+from diffcrnn.corpus.support.threads import threaded
 from diffcrnn.corpus.units import Samples, to_samples
 
 FLAT_BELOW_HZ = 20
@@ -18,6 +21,15 @@ PLACES = (
     "swell", "swell hum clatter", "swell chirps", "insects", "insects chirps", "hum",
 )  # fmt: skip
 TAKES = 2  # of each place
+# A layer is left out where a class's name has one of its words, or the corpus would hold that class without a label.
+SOUNDS_LIKE = {
+    "voices": r"speech|speak|talk|voice|vocal|conversation|babble|crowd|people|child|shout",
+    "insects": r"insect|cricket|cicada|frog",
+    "chirps": r"bird|chirp|squeak|beep",
+    "clatter": r"clatter|knock|dish|cutlery|step|walk|door\b|impact|bang",
+    "swell": r"\bwind\b|traffic|\bcars?\b|vehicle",
+    "hum": r"\bhum\b|\bfan\b|engine|conditioner",
+}
 
 
 def coloured_noise(length: int, rate: int, slope: float, rng: np.random.Generator) -> Samples:
@@ -28,11 +40,20 @@ def coloured_noise(length: int, rate: int, slope: float, rng: np.random.Generato
     return noise / noise.std()
 
 
-def synthetic_backgrounds(rate: int, seed: int, *, varied: bool) -> Iterator[tuple[str, Samples]]:
+def synthetic_backgrounds(
+    rate: int, seed: int, classes: Iterable[str], *, varied: bool
+) -> Iterator[tuple[str, Samples]]:
     """White to brown noise, each with its name, and where they are to be `varied`, the ambience of many places."""
     for index, slope in enumerate(NOISE_SLOPES):
         rng = np.random.default_rng([seed, index])
         yield f"noise {index}, slope {slope:g}", coloured_noise(to_samples(NOISE_SECONDS, rate), rate, slope, rng)
-    for index, layers in enumerate(PLACES * TAKES if varied else ()):
+    names = " ".join(map(spoken, classes))
+    allowed = {layer for layer, words in SOUNDS_LIKE.items() if not re.search(words, names, re.IGNORECASE)}
+
+    def place(index: int) -> tuple[str, Samples]:
+        layers = [layer for layer in PLACES[index % len(PLACES)].split() if layer in allowed]
         rng = np.random.default_rng([seed, len(NOISE_SLOPES) + index])
-        yield f"ambience {index}, {layers}", ambience(layers.split(), to_samples(AMBIENCE_SECONDS, rate), rate, rng)
+        return " ".join([f"ambience {index}", *layers]), ambience(layers, to_samples(AMBIENCE_SECONDS, rate), rate, rng)
+
+    if varied:
+        yield from threaded(place, range(TAKES * len(PLACES)))

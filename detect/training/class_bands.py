@@ -17,7 +17,7 @@ CONTEXT: Seconds = 2.0  # to each side of an event
 LONGEST_EVENT: Seconds = 4.0
 FEWEST_CONTEXT_FRAMES = 8
 EDGE_SHARE = 0.25  # of a class's highest contrast, in decibels, at the edges of its band
-LEAST_CONTRAST: Decibels = 2  # under it, nothing can be said of where a class sounds
+LEAST_CONTRAST: Decibels = 1  # under it, nothing can be said of where a class sounds
 RANGE = 1e-8  # of power under the loudest cell, where bands count as empty
 MARGIN = 1.4  # a factor on frequency beyond the outermost classes, for calls that the labels do not show
 

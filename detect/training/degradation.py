@@ -8,6 +8,7 @@ from diffcrnn.corpus.units import Samples, Seconds
 RT60: tuple[Seconds, Seconds] = (0.15, 1.2)
 WET_DB = (-10, 6)  # a room's tail over the direct sound; above 0, the source is far away
 USUAL_CUTOFFS_HZ = (3400, 3750, 3750, 5200, 7500, 7500, 10400)  # the telephone's, and those of usual sample rates
+DEEPEST_CUT = 1e10  # of power
 HIGH_PASS_HZ = (50, 500)
 HISS_DB = (-20, 6)  # over the mean of the quieter frames
 GAP: tuple[Seconds, Seconds] = (0.03, 1.0)
@@ -55,7 +56,7 @@ class Degradation:
     def low_pass(self, power: Samples, cutoff_hz: float, rng: Generator) -> Samples:
         """As steep as a resampler's or a codec's, or as gentle as distance or a wall."""
         order = 100 if rng.random() < 0.7 else rng.uniform(2, 12)
-        return power / (1 + np.minimum(self.hz / cutoff_hz, 2) ** order).astype(np.float32)
+        return power / (1 + np.minimum(self.hz / cutoff_hz, DEEPEST_CUT ** (1 / order)) ** order).astype(np.float32)
 
     def high_pass(self, power: Samples, rng: Generator) -> Samples:
         return power / (1 + np.power(log_uniform(HIGH_PASS_HZ, rng) / self.hz, rng.uniform(2, 8), dtype=np.float32))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from diffcrnn.corpus import bandwidth
-from diffcrnn.corpus.dataset import Recording
+from diffcrnn.corpus.dataset import Recording, class_counts
 from diffcrnn.corpus.support.errors import InputError
 from diffcrnn.corpus.support.files import write_text
 from diffcrnn.corpus.support.progress import notice
@@ -35,6 +35,7 @@ DEMO = {
     "train.steps": 400,
     **{f"train.{key}": value for key, value in QUICK_TRAINING.items()},
 }
+FEWEST_STEPS, STEPS_A_CLASS, STEPS_AN_HOUR = 1200, 300, 1000
 LOWEST_RATE = 4000  # that params.yaml accepts
 MOST_ITEMS = 5000  # that a new project is given: with their stems, about 10 GB
 
@@ -48,6 +49,15 @@ def _sizes_for(recordings: Sequence[Recording]) -> dict[str, int]:
     """An item holds about five events, so with one for each clip, next to no clip is left out of the corpus."""
     clips = sum(recording.kind == "clip" for recording in recordings)
     return {"mix.count": min(clips, MOST_ITEMS)} if clips > Params().mix.count else {}
+
+
+def _steps_for(recordings: Sequence[Recording]) -> dict[str, int]:
+    """Recordings with times offer fewer different scenes than clips do, and a few classes are soon learnt by heart."""
+    if any(recording.kind != "strong" for recording in recordings if recording.labels):
+        return {}
+    hours = sum(recording.duration for recording in recordings if recording.kind == "strong") / 3600
+    steps = max(STEPS_A_CLASS * len(class_counts(recordings)), round(STEPS_AN_HOUR * hours, -2), FEWEST_STEPS)
+    return {"train.steps": min(int(steps), Params().train.steps)}
 
 
 def _rate_for(recordings: Sequence[Recording], chosen: int | None) -> int:
@@ -118,7 +128,11 @@ def init(
         here = params_from(Path.cwd(), {})
         sources = load_sources(here.data, Path(scratch), here.described_classes)
         chosen = here.sample_rate if "sample_rate" in here.model_fields_set else None
-        fitted = {"sample_rate": _rate_for(sources.train, chosen), **_sizes_for(sources.train)}
+        fitted = {
+            "sample_rate": _rate_for(sources.train, chosen),
+            **_sizes_for(sources.train),
+            **_steps_for(sources.train),
+        }
     params = params_from(folder, fitted)
     folder.mkdir(parents=True, exist_ok=True)
     _start_dvc(folder)

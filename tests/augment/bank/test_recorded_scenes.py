@@ -8,6 +8,7 @@ from builders import HEADER, RATE, lines, noise, tone, write, write_text
 
 import diffcrnn
 from diffcrnn.augment.bank.cutting import build_bank
+from diffcrnn.augment.bank.noise import synthetic_backgrounds
 from diffcrnn.augment.mixer.resolve import resolve
 from diffcrnn.augment.mixer.settings import MixSettings
 from diffcrnn.corpus.dataset import Recording
@@ -81,3 +82,8 @@ def test_the_generated_share_follows_how_little_real_audio_a_class_has():
     resolved = resolve(MixSettings(), {}, recordings).classes
     assert [resolved[label].generated_share for label in recordings] == [1, 0.5, 0.01]
     assert resolve(MixSettings(generated_share=0.2), {}, recordings).classes == {}
+
+
+def test_ambience_leaves_out_what_sounds_like_a_class():
+    names = " ".join(name for name, _ in synthetic_backgrounds(4000, 0, ["Male_speech", "doorbell"], varied=True))
+    assert ("voices" in names, "clatter" in names) == (False, True)
