@@ -6,11 +6,13 @@ from pathlib import Path
 import pytest
 import simulated
 from builders import run, write_clips, write_text
+from typer.testing import CliRunner
 
 import diffcrnn
 from diffcrnn.corpus import heard, store
 from diffcrnn.corpus.formats.reader import read_dataset
 from diffcrnn.corpus.support.errors import InputError
+from diffcrnn.pipelines.cli.gate import app
 from diffcrnn.pipelines.commands.gate import calibrate
 from diffcrnn.pipelines.gate import baselines
 from diffcrnn.pipelines.params.editing import write_setting
@@ -51,9 +53,12 @@ def test_calibrating_runs_seeds_and_keeps_every_other_line(monkeypatch):
     project, seeds = simulated.Project(20), []
     monkeypatch.setattr(trials, "run_trial", lambda p, _: seeds.append(p.seed) or {"metrics": project.run(p.seed)})
     before = write_text(PARAMS, "# Mine\n" + render_params(Params(seed=7))).read_text().splitlines()
-    for count in (3, 4):  # the second replaces the first
-        written = calibrate(count)
-        assert load_params().gate.calibration.model_dump() == written
+    assert (
+        "segment.f1" in CliRunner().invoke(app, ["gate", "--calibrate", "--seeds", "3"], catch_exceptions=False).stdout
+    )
+    assert load_params().gate.calibration.runs == 3
+    written = calibrate(4)  # which replaces the first
+    assert load_params().gate.calibration.model_dump() == written
     assert (seeds[-4:], written["runs"]) == ([7, 8, 9, 10], 4)
     (changed,) = set(before) - set(PARAMS.read_text().splitlines())
     assert changed.partition("#")[2] in PARAMS.read_text()

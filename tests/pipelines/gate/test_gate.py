@@ -8,10 +8,13 @@ from builders import run, write_text
 import diffcrnn
 from diffcrnn.corpus.dataset import Event
 from diffcrnn.corpus.support.errors import InputError
+from diffcrnn.detect.metrics.registry import METRICS, Metric, ratio
 from diffcrnn.detect.metrics.summary import event_metrics
 from diffcrnn.pipelines.gate.calibration import calibration_from
 from diffcrnn.pipelines.gate.compare import compare
 from diffcrnn.pipelines.gate.settings import Calibration, GateSettings
+from diffcrnn.pipelines.studies import trials
+from diffcrnn.pipelines.tables import metrics_text
 
 REFERENCE = [[Event(0, 2, "dog"), Event(3, 4, "@all | <b>")]] * 200
 ESTIMATE = [events[n % 10 == 0 :] for n, events in enumerate(REFERENCE)]
@@ -167,6 +170,22 @@ def test_calibration_is_the_standard_deviation_of_every_check():
     calibration = calibration_from([changed("psds1", value) for value in (0.4, 0.5, 0.6)])
     assert (calibration.runs, calibration.spread["psds1"]) == (3, 0.1)
     assert calibration.spread.keys() == results(BASELINE, BASELINE).keys()
+
+
+def test_a_new_metric_is_one_entry(monkeypatch, tmp_path):
+    def miss_rate(tally):
+        return 1 - ratio(tally.segment.hits.sum(axis=-1), tally.segment.reference.sum(axis=-1))
+
+    entry = Metric("segment.miss_rate", "miss rate", miss_rate, "errors an event", allowance=0.2, in_studies=True)
+    monkeypatch.setitem(METRICS, entry.name, entry)
+    good, bad = with_owls(100, 100), with_owls(100, 0)
+    assert bad["segment"]["miss_rate"] == 0.25
+    assert "miss_rate" in metrics_text(bad)
+    assert results(good, bad)[entry.name] == "REGRESSION"
+    assert entry.name in calibration_from([good, bad]).spread
+    monkeypatch.chdir(write_text(tmp_path / "params.yaml", "seed: 0").parent)
+    monkeypatch.setattr(trials, "run_trial", lambda *_: {"metrics": bad})
+    assert diffcrnn.ablate("rnn")["rnn"]["arms"]["GRU"][entry.name]["mean"] == 0.25
 
 
 def test_simulated_seeds_pass_and_simulated_faults_fail():
