@@ -68,6 +68,12 @@ class EmbeddingTagger(Tagger):
         return torch.cat(means).cpu().numpy()
 
 
+def _without_padding(power: Samples) -> Samples:
+    """Digital silence at either end holds nothing, and must not outvote the sound when frames are pooled."""
+    sounding = np.flatnonzero(power.any(axis=1))
+    return power[sounding[0] : sounding[-1] + 1]
+
+
 class AudioTagger(Tagger):
     def __init__(self, network: TaggingCRNN) -> None:
         super().__init__()
@@ -85,6 +91,7 @@ class AudioTagger(Tagger):
         for power in rechunk(FrontEnd(config.mel)(audio.native_blocks(file)), frames):
             before = np.concatenate([before, power])[-frames:]  # the last window reaches back, for context
             if power.any():
-                window = np.pad(before, ((0, -len(before) % GRAIN), (0, 0)), "symmetric")
+                window = before if config.floor == "minimum" else _without_padding(before)  # version 1 heard it all
+                window = np.pad(window, ((0, -len(window) % GRAIN), (0, 0)), "symmetric")
                 best = np.maximum(best, self.network(self._tensor(window[None]))[1][0].cpu().numpy())
         return best

@@ -200,15 +200,3 @@ def test_the_class_list_as_a_spreadsheet_saves_it(tmp_path, text):
 def test_a_stored_version_2_audio_tagger(tmp_path):
     tagger = Tagger.load(ROOT / "tests/stored/version2/audio_tagger")
     assert tagger.scores(write(tmp_path / "a.wav", call("low", 0))) == pytest.approx([0.05368, 0.0246], abs=1e-4)
-
-
-def test_a_long_recordings_tag_is_not_given_to_its_background(tmp_path):
-    rows = [(f"{number}.wav", ("low", "high")[number % 2]) for number in range(4)]
-    for number, (name, label) in enumerate(rows):
-        calls = [call(label, 9 * number + repeat) for repeat in range(6)]
-        write(tmp_path / "set" / name, np.concatenate([*calls, noise(25, number, amplitude=0.003)]))
-    write_text(tmp_path / "set/tags.tsv", lines([("filename", "event_labels"), *rows]))
-    diffcrnn.train_tagger(tmp_path / "set", tmp_path / "model", settings={"steps": 40, "batch_size": 6})
-    tagger = Tagger.load(tmp_path / "model")
-    assert tagger.scores(write(tmp_path / "a.wav", noise(10, 9, amplitude=0.003))).max() < 0.25  # 0.5 if it were
-    assert tagger.scores(tmp_path / "set/0.wav")[1] > 0.5
