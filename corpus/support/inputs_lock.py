@@ -31,6 +31,6 @@ def locked(section: Section) -> dict[str, str]:
 
 def lock(section: Section, hashes: dict[str, str]) -> None:
     before = _read()
-    after = {"data": {}, "models": {}} | before | {section: dict(sorted(hashes.items()))}
+    after: dict[str, dict[str, str]] = {"data": {}, "models": {}} | before | {section: dict(sorted(hashes.items()))}
     if after != before:
         write_json(INPUTS_LOCK, after)

@@ -38,6 +38,7 @@ def _edited(text: str, section: str, name: str, value: Any) -> str:
     if not (found := _entry(YAML(typ="safe", pure=True).compose(text), section)):
         return text.rstrip("\n") + f"\n\n{section}:\n{' ' * INDENT}{_written(name, value, INDENT)}\n"
     section_key, settings = found
+    assert isinstance(settings, MappingNode)
     if settings.flow_style:
         return replaced(section_key, settings, parse_yaml(text, PARAMS)[section] | {name: value})
     if found := _entry(settings, name):

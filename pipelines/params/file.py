@@ -105,9 +105,8 @@ def load_params(path: Path = PARAMS) -> Params:
 def render_params(params: Params) -> str:
     """Every setting, each with its description as a comment."""
     values, lines = params.model_dump(mode="json"), []
-    values["data"]["train"] = [
-        own if len(own := entry.model_dump(exclude_defaults=True)) > 1 else entry.path for entry in params.data.train
-    ]
+    given = [entry.model_dump(exclude_defaults=True) for entry in params.data.train]
+    values["data"]["train"] = [options if len(options) > 1 else options["path"] for options in given]
     for key, field in fields():
         *sections, name = key.split(".")
         start = "  " * len(sections) + name
