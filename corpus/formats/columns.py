@@ -1,5 +1,6 @@
 """Which column of a table has which role. Where two could, the user decides."""
 
+import json
 import re
 import shlex
 from collections.abc import Collection, Mapping
@@ -28,9 +29,10 @@ NOT_TIMES = re.compile(
 )
 
 
-def setting(key: str, value: object) -> str:
-    """An option as it is typed on the command line."""
-    return f"--set {shlex.quote(f'data.{key}={value}')}"
+def setting(key: str, value: str) -> str:
+    """An option as it is typed on the command line, where its value is YAML."""
+    as_yaml = value if re.fullmatch(r"\w[\w./ ()-]*", value) else json.dumps(value, ensure_ascii=False)
+    return f"--set {shlex.quote(f'data.{key}={as_yaml}')}"
 
 
 def is_confidence(cell: str) -> bool:

@@ -1,6 +1,7 @@
 """Where two readings are possible, the reader stops, and the setting that it names decides."""
 
 import os
+import shlex
 import sys
 
 import pytest
@@ -10,10 +11,12 @@ from hypothesis import strategies as st
 from sets import RAVEN, SITES, TWO, errors, labels, read_set, task, textgrid, write_set
 
 import diffcrnn
+from diffcrnn.corpus.formats.columns import setting
 from diffcrnn.corpus.formats.headers import ROLE_OF
-from diffcrnn.corpus.formats.options import DEFAULTS
+from diffcrnn.corpus.formats.options import DEFAULTS, read_options
 from diffcrnn.corpus.formats.settings import ReadSettings
 from diffcrnn.corpus.support.errors import InputError
+from diffcrnn.pipelines.params.file import parse_assignments
 
 OWL, WREN = [(1, 2.5, "owl")], [(1, 2.5, "wren")]
 BY_SITE = {"north/a.wav": ["north"], "south/b.wav": ["south"]}
@@ -94,7 +97,7 @@ DOUBTS = {
     ),
     "unknown files beside recordings": (
         SITES | {"north/a.eaf": "<xml/>", "south/b.eaf": "<xml/>"},
-        ["a.eaf", "data.ignore=*.eaf"],
+        ["a.eaf", 'data.ignore="*.eaf"'],
         {"ignore": ["*.eaf"]},
         BY_SITE,
     ),
@@ -125,6 +128,12 @@ def test_it_stops_until_a_setting_decides(tmp_path, name):
     message = errors(read_set(tmp_path, files))
     assert [part for part in named if part not in message] == [], message
     assert labels(read_set(tmp_path, {}, **deciding)) == expected
+
+
+@pytest.mark.parametrize("value", ["*.eaf", "Begin Time (s)", "it's: #1", "[a]"])
+def test_a_printed_setting_can_be_pasted(value):
+    _, assignment = shlex.split(setting("ignore", value))
+    assert read_options(parse_assignments([assignment])).ignore == [value]
 
 
 def test_two_paths_do_not_land_on_one_recording(tmp_path):
