@@ -74,7 +74,7 @@ def _scenes(
     for scene in np.repeat(np.arange(count), rng.integers(1, EVENTS_A_SCENE + 1, count)):
         index = known[rng.integers(len(known))]
         options = sounds[labels[index]]
-        sound = options[rng.integers(len(options))]
+        sound = options[int(rng.integers(len(options)))]
         # One of the frames in which it sounds is put on one of the scene's.
         loud = np.flatnonzero(sound.sounding)
         offset = loud[rng.integers(len(loud))] - rng.integers(SCENE_FRAMES)

@@ -17,12 +17,12 @@ from diffcrnn.augment.generator.training import training_steps
 from diffcrnn.augment.generator.vocoders import GriffinLim
 from diffcrnn.corpus import audio, heard, store
 from diffcrnn.corpus.check import read_checked
-from diffcrnn.corpus.dataset import Recording
+from diffcrnn.corpus.dataset import Recording, class_counts
 from diffcrnn.corpus.formats.reader import read_dataset
 from diffcrnn.corpus.support.errors import InputError
 from diffcrnn.corpus.support.files import read_json, write_text
-from diffcrnn.pipelines.params.file import PARAMS, load_params, render_params, validate, with_overrides
-from diffcrnn.pipelines.project import graph, named_generator
+from diffcrnn.pipelines.params.file import PARAMS, render_params, validate, with_overrides
+from diffcrnn.pipelines.project import graph
 from diffcrnn.pipelines.project.running import run_stage
 
 BEFORE = ["prepare", "snapshot", "ingest", "bank"]
@@ -45,7 +45,9 @@ def home(tmp_path_factory, text_encoder):
     sizes = TINY_GENERATOR | {"text_encoder": text_encoder, "vae_steps": 100, "steps": 200, "learning_rate": 0.01}
     settings = {f"generator.{key}": value for key, value in sizes.items()}
     settings["data.captioned"] = str(write_clips(home / "captioned", labels=["middle"]))
-    run_project(home / "first", write_clips(home / "clips"), settings | DESCRIBED)
+    run_project(
+        home / "first", write_clips(home / "clips"), settings | DESCRIBED, ["train_generator", "generate", "mix"]
+    )
     return home
 
 
@@ -56,6 +58,7 @@ def median_hz(project, label):
 
 def test_a_class_without_clips_sounds_like_the_captioned_audio_that_its_description_fits(home):
     assert 650 < median_hz(home / "first", "whistle") < 1200
+    assert "whistle" in class_counts(read_dataset(home / "first" / graph.CORPUS).recordings)
     figures = read_json(home / "first" / graph.GENERATOR_METRICS)
     assert figures["knows_more"]
     assert figures["classes"]["whistle"]["agreement"] is None
@@ -91,11 +94,10 @@ def test_a_fine_tuned_one_has_heard_what_its_start_had(home, tmp_path):
 
 
 @pytest.mark.parametrize("key", ["pretrained", "start_from"])
-def test_a_project_whose_held_out_audio_it_has_heard_is_refused(home, tmp_path, key, monkeypatch):
+def test_a_project_whose_held_out_audio_it_has_heard_is_refused(home, tmp_path, key):
     settings = {f"generator.{key}": str(home / "first" / graph.GENERATOR)}
-    monkeypatch.chdir(run_project(tmp_path, home / "captioned", settings, []))
     with pytest.raises(InputError, match=rf"generator\.{key}: .* has learnt from 1 of the test recordings"):
-        named_generator.refuse_if_heard(load_params())
+        run_project(tmp_path, home / "captioned", settings)
 
 
 def test_what_cannot_work_is_refused(home, tmp_path):
