@@ -32,6 +32,7 @@ DESCRIBED = {"data.classes": ["high", "low", "whistle"], "generator.descriptions
 def run_project(folder, train, settings, stages=("train_generator", "generate")):
     common = {"data.train": str(train), "mix.generated_share": 0.5, "generate.clips_per_class": 4}
     write_text(folder / PARAMS, render_params(validate(with_overrides({}, TINY | common | settings))))
+    write_text(folder / "dvc.yaml", graph.render_dvc_yaml())
     with contextlib.chdir(folder):
         for stage in (*BEFORE, *stages):
             run_stage(stage)
