@@ -26,7 +26,7 @@ def test_a_version_1_corpus():
     assert len(card.read_stems(FIRST / "corpus")) == 6
 
 
-@pytest.mark.parametrize("version", ["version1", "version2"])
+@pytest.mark.parametrize("version", ["version1", "version2", "version3"])
 def test_a_detector(version):
     scores = diffcrnn.Detector.load(STORED / version / "detector").scores(call("low", 0), RATE)[0]
     assert scores == pytest.approx(np.array(results(version)["detector_scores"]), abs=1e-3)
@@ -46,3 +46,9 @@ def test_version_1_taggers(tmp_path):
     assert scores[0] == pytest.approx([0.51737, 0.49545], abs=1e-4)
     scores = Tagger.load(FIRST / "audio_tagger").scores(write(tmp_path / "a.wav", call("low", 0)))
     assert scores == pytest.approx([0.10857, 0.04270], abs=1e-4)
+
+
+def test_a_version_2_detector_with_an_encoder():
+    scores = diffcrnn.Detector.load(STORED / "version2/detector_with_encoder").scores(call("low", 0), RATE)[0]
+    expected = json.loads((STORED / "version2/detector_with_encoder_scores.json").read_text())
+    assert scores == pytest.approx(np.array(expected), abs=1e-3)

@@ -39,6 +39,7 @@ OVERLAY_DB = (-4, 4)  # between the two backgrounds
 BACKGROUND_QUANTILE = 0.2  # of a window's frames, which stands for the level of its background
 RECORDED_DEGRADATION = 0.25  # a factor for recordings, which have their own rooms and recorders
 LARGEST_BAG = 6  # windows of one tagged recording in a batch
+FEWEST_DRAWS = 4  # in a batch, however large its bags: batch norm would tell a lone recording's class from itself
 UNLABELLED_SHARE = 0.25  # windows added to a batch
 
 
@@ -259,8 +260,9 @@ class Batches:
         """The windows of a step, or of one of its `shards`."""
         with_real = self.settings.finetune and step >= (1 - self.settings.finetune_share) * self.settings.steps
         size, windows = self.size // shards, list[Window]()
-        while len(windows) < size:
-            windows += self._labelled(with_real, rng)
+        for drawn in range(size):
+            if len(windows) < size or drawn < FEWEST_DRAWS:
+                windows += self._labelled(with_real, rng)
         if self.training_set.unlabelled:
             windows += [self._stored("unlabelled", rng) for _ in range(int(np.ceil(UNLABELLED_SHARE * size)))]
         for window in windows:

@@ -14,7 +14,7 @@ from diffcrnn.corpus.support.errors import InputError
 from diffcrnn.corpus.support.files import write_text
 from diffcrnn.corpus.support.progress import notice
 from diffcrnn.detect.settings import QUICK_TRAINING, QUICK_WIDTH
-from diffcrnn.pipelines.params.file import PARAMS, render_params, validate, with_overrides
+from diffcrnn.pipelines.params.file import PARAMS, render_params, validate, with_overrides, with_paths
 from diffcrnn.pipelines.params.schema import Params
 from diffcrnn.pipelines.project import graph, locations
 from diffcrnn.pipelines.project.ci import write_ci
@@ -121,7 +121,7 @@ def init(
             for key, name in (("test", test), ("backgrounds", backgrounds))
             if name
         }
-        return default_params({**fitted, **(settings or {}), **(given if sets else {}), **others})
+        return default_params({**fitted, **with_paths(settings or {}, (given if sets else {}) | others)})
 
     locations.refuse_overlap(params_from(folder, {}).data, folder)
     with tempfile.TemporaryDirectory() as scratch:

@@ -6,8 +6,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from diffcrnn.augment.bank.cutting import build_bank
 from diffcrnn.augment.bank.store import INDEX, Bank
 from diffcrnn.augment.mixer.build import make_corpus
@@ -20,9 +18,10 @@ from diffcrnn.corpus.formats.reader import read_dataset
 from diffcrnn.corpus.splits import choose_fold, training_part
 from diffcrnn.corpus.support.errors import InputError, refuse
 from diffcrnn.corpus.support.files import data_root, read_json_lines
+from diffcrnn.corpus.support.locking import take_lock
 from diffcrnn.corpus.support.progress import notice
 from diffcrnn.pipelines.params.data import ReadSettings
-from diffcrnn.pipelines.params.file import validate, with_overrides
+from diffcrnn.pipelines.params.file import validate, with_overrides, with_paths
 from diffcrnn.pipelines.params.schema import Params
 from diffcrnn.pipelines.project.locations import as_setting, locate
 from diffcrnn.pipelines.project.sources import load_sources
@@ -48,14 +47,9 @@ def _alone_in(out: Path) -> Iterator[None]:
     """Keeps other runs out of the folder. The system frees the lock of a run that is killed."""
     if out.exists() and not out.is_dir():
         raise InputError(f"{out}: this is a file; give a new or empty folder")
-    existed, lock = out.exists(), FileLock(out / LOCK, timeout=0)
+    existed = out.exists()
     out.mkdir(parents=True, exist_ok=True)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise InputError(
-            f"{out}: another `diffcrnn mix` is writing here; wait for it, or give another folder"
-        ) from None
+    lock = take_lock(out / LOCK, out)
     try:
         yield
     finally:
@@ -142,7 +136,9 @@ def mix(
         start = {"seed": made["seed"], "sample_rate": made["sample_rate"], "mix": made["settings"]}
     named: dict[str, Any] = {"mix.count": count, "seed": seed, "workers": workers, "data.train": name}
     named |= {"data.backgrounds": backgrounds and str(backgrounds), "data.generated": generated and str(generated)}
-    params = validate(with_overrides(start, {**(settings or {}), **{k: v for k, v in named.items() if v is not None}}))
+    params = validate(
+        with_overrides(start, with_paths(settings or {}, {k: v for k, v in named.items() if v is not None}))
+    )
     if not params.mix.count:
         raise InputError("mix.count: give a count of at least 1")
     if not params.data.generated and (settings or {}).get("mix.generated_share"):

@@ -59,6 +59,19 @@ def with_overrides(values: Mapping[str, Any], overrides: Mapping[str, Any]) -> d
     return changed
 
 
+def with_paths(settings: Mapping[str, Any], paths: Mapping[str, Any]) -> dict[str, Any]:
+    """Dotted settings with the paths that a command's arguments give. A set keeps the options that are set for it."""
+    joined = dict(settings)
+    for key, path in paths.items():
+        options = [name for name in settings if name.startswith(f"{key}.")]
+        if options and key == "data.train":
+            raise InputError(
+                f"{options[0]}: set data.{options[0].removeprefix('data.train.')}, which holds for every set"
+            )
+        joined[f"{key}.path" if options else key] = path
+    return joined
+
+
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     """`KEY=VALUE` options of the command line."""
     overrides = {}

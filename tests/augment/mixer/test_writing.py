@@ -177,7 +177,7 @@ def test_a_second_run_into_a_folder_is_refused_while_the_first_writes(mix, monke
 
     def finish_after_another_run(*arguments):
         for options in ({}, {"seed": 1, "overwrite": True}):
-            with pytest.raises(InputError, match="another `diffcrnn mix` is writing") as refusal:
+            with pytest.raises(InputError, match="another run is writing") as refusal:
                 mix("corpus", **options)
             refusals.append(refusal)
         finish(*arguments)

@@ -147,7 +147,7 @@ def test_tags_are_found_where_they_sound_in_long_recordings():
         )
         for label, start in sorted(starts)
     ]
-    settings = TrainSettings(steps=120, batch_size=16)
+    settings = TrainSettings(steps=80, batch_size=16)
     for example in locate_tags(TrainingSet(weak=examples), config_of(), settings, seed=0, checkpoint=None).real:
         onset = int(example.recording.name) / 50
         assert example.recording.events

@@ -94,3 +94,12 @@ import diffcrnn.pipelines.cli.main, diffcrnn.pipelines.project.running
 print("torch" in sys.modules)
 """
     assert run(sys.executable, "-c", script, cwd=tmp_path).stdout == "False\n"
+
+
+def test_a_set_that_is_named_by_an_argument_keeps_its_options(clips, tmp_path):
+    test = write_clips(tmp_path / "held out", 3)
+    diffcrnn.init(tmp_path / "project", train=clips, test=test, settings={"data.test.time_unit": "ms"})
+    entry = load_params(tmp_path / "project/params.yaml").data.test
+    assert (entry.path, entry.time_unit) == (str(test), "ms")
+    with pytest.raises(InputError, match=r"set data\.time_unit"):
+        diffcrnn.init(tmp_path / "other", train=clips, settings={"data.train.time_unit": "ms"})
