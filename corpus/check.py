@@ -110,19 +110,25 @@ def read_test_set(path: Path, options: ReadOptions = DEFAULTS) -> list[Recording
     return for_scoring(dataset.recordings, path)
 
 
+def _where(recording: Recording, index: int) -> str:
+    """The row that has one of its labels."""
+    return recording.rows[index] if index < len(recording.rows) else recording.name
+
+
 def class_problems(recordings: list[Recording]) -> list[Problem]:
     first_seen: dict[str, str] = {}
     sources: dict[str, set[str]] = defaultdict(set)
     problems = []
     for recording in recordings:
-        for index, label in enumerate(recording.labels):
-            where = recording.rows[index] if index < len(recording.rows) else recording.name
-            first_seen.setdefault(label, where)
-            sources[label].add(recording.group or recording.name)
-            if index < len(recording.events) and recording.events[index].onset == recording.events[index].offset:
-                problems.append(
-                    Problem(where, "the event has no length, so it teaches nothing; give it one", fatal=False)
-                )
+        labels, source = recording.labels, recording.group or recording.name
+        for label in dict.fromkeys(labels):
+            if label not in first_seen:
+                first_seen[label] = _where(recording, labels.index(label))
+            sources[label].add(source)
+        for index, (onset, offset, _) in enumerate(recording.events):
+            if onset == offset:
+                what = "the event has no length, so it teaches nothing; give it one"
+                problems.append(Problem(_where(recording, index), what, fatal=False))
     if len(sources) > MAX_CLASSES:
         what = f"{len(sources)} classes, and the limit is {MAX_CLASSES}; is the right column read as the label?"
         return [Problem(next(iter(first_seen.values())), what)]

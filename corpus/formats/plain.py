@@ -170,13 +170,14 @@ def read_rows(
     problems = [*columns.problems, *(_ambiguous_times(columns, units) if units else ())]
     rows: list[Row] = []
     source, has_band = table.source, "low_hz" in places and "high_hz" in places
+    role_places = list(places.items())
     for number, values in table.lines:
         where = f"{source}, row {number}"
         try:
             if len(values) > width:
                 raise ValueError(f"{len(values)} cells under {width} columns; quote cells that hold the separator")
             values += [""] * (width - len(values))
-            cells = {role: values[place] for role, place in places.items()}
+            cells = {role: values[place] for role, place in role_places}
             row = Row(where, cells.get("filename", ""), caption=cells.get("caption", ""))
             if not row.file and "filename" in cells:
                 raise ValueError("the file name is empty; give it on every row")

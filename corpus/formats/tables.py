@@ -66,7 +66,7 @@ def clean(text: str) -> str:
 
 
 def trimmed(row: Sequence[str]) -> list[str]:
-    cells = [cell.strip() for cell in row]
+    cells = list(map(str.strip, row))
     while cells and not cells[-1]:
         cells.pop()
     return cells
