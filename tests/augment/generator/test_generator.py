@@ -134,6 +134,16 @@ def test_silence_nan_and_dc_are_rejected_and_counted(sampler, bank, tmp_path, mo
         jobs.write_pairs(jobs.GenerateJob(sampler, bank, WORDING, strict, 0), tmp_path / "b", run_here, bank)
 
 
+def test_wrong_shapes_fail_only_a_generator_that_is_relied_on(sampler, bank, tmp_path, monkeypatch):
+    click = call("low", 77, 0.5) * np.exp(-np.arange(8000) / 400, dtype=np.float32)
+    monkeypatch.setattr(LatentSampler, "__call__", lambda *_: [call("low", 77, 0.5), click, click, click])
+    settings = GenerateSettings(clips_per_class=4, variation_share=0)
+    brief, relied_on = (jobs.GenerateJob(sampler, bank, WORDING, settings, 0, knows_more=k) for k in (False, True))
+    assert jobs.write_pairs(brief, tmp_path / "a", run_here, bank)["verdicts"]["accepted"] == 1
+    with pytest.raises(InputError, match="only 1 of 8"):
+        jobs.write_pairs(relied_on, tmp_path / "b", run_here, bank)
+
+
 def test_fine_tuning_starts_from_a_saved_generator(model, bank, tmp_path):
     settings = GeneratorSettings(start_from=str(model), vae_steps=0, steps=2, learning_rate=1e-5)
     tuned, earlier = train_generator(bank, settings, seed=1, checkpoints=tmp_path), open_trainable(str(model))
