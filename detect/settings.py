@@ -109,13 +109,13 @@ class DetectorSettings(Settings):
 
 
 class TrainSettings(Settings):
-    steps: int = Field(7000, ge=1, description="Training steps, fine-tuning included.")
+    steps: int = Field(3000, ge=1, description="Training steps, fine-tuning included.")
     batch_size: int = Field(16, ge=1, le=4096, description="Windows in a step, in each process.")
     optimiser: Optimiser = Field("muon", description=OPTIMISERS)
     learning_rate: float = Field(0.004, gt=0, le=1, description="Peak learning rate.")
     ramp_up: float = Field(0.04, ge=0, le=1, description="Share of the steps over which the rate rises.")
     ramp_down: float = Field(0.5, ge=0, le=1, description="Share of the steps over which it falls.")
-    weight_decay: float = Field(0.05, ge=0, description="Decoupled weight decay.")
+    weight_decay: float = Field(0.25, ge=0, description="Decoupled weight decay.")
     remix_share: float = Field(0.9, ge=0, le=1, description="Share of corpus windows summed afresh from stems.")
     augment: bool = Field(True, description="Random changes to the features: all that follow `degradation` too.")
     degradation: float = Field(

@@ -41,6 +41,8 @@ def project(tmp_path_factory, text_encoder):
     for copy, source in {"sounds-in": "clips", "labelled": "held-out", "rooms": "held-out/audio"}.items():
         shutil.copytree(folder / source, folder / copy)
     write_text(folder / "labelled/metadata.csv", lines([("filename", "site"), ("0.wav", "a"), ("1.wav", "b")], ","))
+    folds = [("filename", "fold"), *((f"{number}.wav", 1 + number % 2) for number in range(4))]
+    write_text(write_recordings(folder / "folds", 4) / "metadata.csv", lines(folds, ","))
     shutil.copy(folder / "recordings/events.tsv", folder / "reference.tsv")
     shutil.copy(folder / "held-out/audio/0.wav", folder / "kitchen.wav")
     (folder / "a.tfrecord").write_bytes(b"".join(record("a", *clip) for clip in zip(*clips_of(0), strict=True)))
@@ -58,11 +60,19 @@ def project(tmp_path_factory, text_encoder):
     return folder
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh") + blocks(p, "python")], ids=lambda p: p.name)
-def test_a_pages_examples_run(page, project, tmp_path, monkeypatch):
+@pytest.fixture
+def work(project, tmp_path, monkeypatch):
+    """In a copy of the project. What needs DVC and git has tests of its own; here it gets this project's metrics."""
     monkeypatch.chdir(shutil.copytree(project, tmp_path / "work"))
-    # What needs DVC and git has tests of its own; here it is given this project's metrics.
-    monkeypatch.setattr(trials, "run_trial", lambda *_: {"metrics": json.loads(graph.TEST_METRICS.read_text())})
+    events = [[(0, 1, "low")]]
+    trial = {"metrics": json.loads(graph.TEST_METRICS.read_text()), "reference": events, "estimate": events}
+    monkeypatch.setattr(trials, "run_trial", lambda *_: trial)
+    monkeypatch.setattr("diffcrnn.pipelines.commands.cross_validate.run_trial", trials.run_trial)
+
+
+@pytest.mark.usefixtures("work")
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh") + blocks(p, "python")], ids=lambda p: p.name)
+def test_a_pages_examples_run(page, monkeypatch):
     monkeypatch.setattr("diffcrnn.pipelines.commands.gate.refuse_stale", lambda _: None)
     shutil.copy(graph.TEST_METRICS, "main")
     commands = [line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("diffcrnn ")]
@@ -81,9 +91,9 @@ def test_a_pages_examples_run(page, project, tmp_path, monkeypatch):
         exec(block.replace("count=5000", "count=2").replace('settings={"head"', 'settings={"steps": 2, "head"'), names)
 
 
+@pytest.mark.usefixtures("work")
 @pytest.mark.parametrize("name", diffcrnn.__all__)
-def test_a_public_names_examples_run(name, project, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(project, tmp_path / "work"))
+def test_a_public_names_examples_run(name):
     public, runner = getattr(diffcrnn, name), doctest.DocTestRunner(optionflags=doctest.ELLIPSIS)
     assert ">>>" in public.__doc__
     for example in doctest.DocTestFinder().find(public, globs={"diffcrnn": diffcrnn}):

@@ -121,8 +121,8 @@ def ablate(
     `settings` holds for every arm, to set a smaller budget. Runs are scored `on` validation data, so that the test
     set stays out of the choices that a study invites.
 
-    >>> study = diffcrnn.ablate("diffusion", settings={"train.steps": 500})["diffusion"]  # doctest: +SKIP
-    >>> list(study["arms"]), study["scored_on"]  # doctest: +SKIP
+    >>> study = diffcrnn.ablate("diffusion", settings={"train.steps": 500})["diffusion"]
+    >>> list(study["arms"]), study["scored_on"]
     (['real audio alone', 'generated audio'], 'validation')
     """
     names, studies = [names] if isinstance(names, str) else names, load_studies()

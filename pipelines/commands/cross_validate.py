@@ -15,9 +15,9 @@ from diffcrnn.pipelines.studies.trials import run_trial, trial_params
 def cross_validate(*, settings: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """Metrics of the project in the current folder, from counts pooled over folds. `folds` has each fold's.
 
-    >>> pooled = diffcrnn.cross_validate(settings={"train.steps": 500})  # doctest: +SKIP
-    >>> list(pooled["folds"])  # doctest: +SKIP
-    ['1', '2', '3', '4', '5']
+    >>> pooled = diffcrnn.cross_validate(settings={"data.train": "folds", "train.steps": 500})
+    >>> list(pooled["folds"])
+    ['1', '2']
     """
     overrides = {**(settings or {}), "data.test": None}
     with tempfile.TemporaryDirectory() as scratch:

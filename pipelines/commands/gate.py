@@ -51,8 +51,8 @@ def calibrate(seeds: int = 5) -> dict[str, Any]:
 
     The runs take place beside the project, as a study's do, and its own seed is the first.
 
-    >>> diffcrnn.calibrate(seeds=5)["spread"]["segment.f1"]  # doctest: +SKIP
-    0.0061
+    >>> "segment.f1" in diffcrnn.calibrate(seeds=5)["spread"]
+    True
     """
     from diffcrnn.pipelines.studies import trials
 

@@ -35,7 +35,8 @@ DEMO = {
     "train.steps": 400,
     **{f"train.{key}": value for key, value in QUICK_TRAINING.items()},
 }
-FEWEST_STEPS, STEPS_A_CLASS, STEPS_AN_HOUR = 1200, 300, 1000
+STEPS_A_CLASS, STEPS_AN_HOUR, STEPS_A_RECORDING = 300, 1000, 2
+FEWEST_STEPS, MOST_STEPS = 1200, 10_000
 LOWEST_RATE = 4000  # that params.yaml accepts
 MOST_ITEMS = 5000  # that a new project is given: with their stems, about 10 GB
 
@@ -54,10 +55,11 @@ def _sizes_for(recordings: Sequence[Recording]) -> dict[str, int]:
 def _steps_for(recordings: Sequence[Recording]) -> dict[str, int]:
     """Recordings with times offer fewer different scenes than clips do, and a few classes are soon learnt by heart."""
     if any(recording.kind != "strong" for recording in recordings if recording.labels):
-        return {}
-    hours = sum(recording.duration for recording in recordings if recording.kind == "strong") / 3600
-    steps = max(STEPS_A_CLASS * len(class_counts(recordings)), round(STEPS_AN_HOUR * hours, -2), FEWEST_STEPS)
-    return {"train.steps": min(int(steps), Params().train.steps)}
+        by_amount = max(Params().train.steps, STEPS_A_RECORDING * len(recordings))
+    else:
+        hours = sum(recording.duration for recording in recordings if recording.kind == "strong") / 3600
+        by_amount = max(FEWEST_STEPS, round(STEPS_AN_HOUR * hours))
+    return {"train.steps": min(max(STEPS_A_CLASS * len(class_counts(recordings)), round(by_amount, -2)), MOST_STEPS)}
 
 
 def _rate_for(recordings: Sequence[Recording], chosen: int | None) -> int:

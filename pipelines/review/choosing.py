@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import IntEnum, StrEnum
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -100,6 +101,15 @@ class Chooser:
         self._sources = {source.digest: place for place, source in enumerate(candidates.sources)}
         self._classes = {label: place for place, label in enumerate(candidates.classes)}
 
+    @cached_property
+    def _on_a_detection(self) -> NDArray[np.bool_]:
+        """The candidates under their threshold that overlap a detection."""
+        overlapping = np.zeros(len(self.rows), bool)
+        for source in self.candidates.sources:
+            rows = self.rows[source.rows]
+            overlapping[source.rows] = _touching(rows, rows[rows["detected"]][["onset", "offset"]].tolist())
+        return overlapping & ~self.rows["detected"]
+
     def event(self, number: int) -> Event:
         row = self.rows[number]
         return Event(float(row["onset"]), float(row["offset"]), self.candidates.classes[row["label"]])
@@ -153,7 +163,7 @@ class Chooser:
             merit = self._lesson(answers, pending)
         elif choice is Choice.LIKE:
             assert self.similarity is not None
-            merit = self.similarity
+            merit = self.similarity - self._on_a_detection  # the detection shows more of the same sound
         else:
             merit = self.rows["confidence"] if choice is Choice.CONFIDENT else -abs(self._margin)
         return int(np.where(available, merit, -np.inf).argmax())

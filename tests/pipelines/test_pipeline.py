@@ -165,7 +165,7 @@ def test_an_experiment_reads_exponents_as_numbers(project):
 def test_upgraded_code_reruns_the_stages_that_use_it(project, tmp_path):
     shutil.copytree(ROOT / "diffcrnn", tmp_path / "upgrade/diffcrnn")
     path = tmp_path / "upgrade/diffcrnn/detect/training/batches.py"
-    path.write_text(path.read_text().replace("STRETCH = 0.2", "STRETCH = 0.1"))
+    path.write_text(path.read_text().replace("\nBALANCE = ", "\nBALANCE = 0.1 + "))
     assert repro(project, "train", PYTHONPATH=str(tmp_path / "upgrade")) == {"train"}
 
 

@@ -156,7 +156,7 @@ def test_a_class_name_cannot_become_a_spreadsheet_formula(mix, clips):
     (clips / "low").rename(clips / "=SUM(1)")
     folder = mix("corpus")
     assert "\t=" not in (folder / "events.tsv").read_text()
-    assert list(diffcrnn.check(folder)["classes"]) == ["=SUM(1)", "high"]
+    assert sorted(diffcrnn.check(folder)["classes"]) == ["=SUM(1)", "high"]
 
 
 @pytest.mark.parametrize("name", ["events.tsv", "captions.tsv", "README.md", "card.json", "audio/000019.wav"])

@@ -361,7 +361,7 @@ def test_two_processes_see_different_data_and_agree_on_the_weights(tmp_path):
 
 
 def test_marked_false_alarms_are_shown_often(tmp_path):
-    track = write_text(tmp_path / "a.txt", "1\t2\ta\n500\t501\t!b (p=0.91)\n")
+    track = write_text(tmp_path / "a.txt", "1\t2\ta\n500\t501\t!b\n")
     (recording,) = read_dataset(track, audio_required=False).recordings
     assert (recording.labels, recording.rejected) == (["a"], (Event(500, 501, "b"),))
     training_set = TrainingSet(real=[Example(Spill(64).add([banded([("b", (25000, 25050))], 30000)]), recording)])

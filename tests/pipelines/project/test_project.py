@@ -7,8 +7,9 @@ from builders import contents, run, write_clips, write_text
 from conftest import ROOT
 
 import diffcrnn
+from diffcrnn.corpus.dataset import Event, Recording
 from diffcrnn.corpus.support.errors import InputError
-from diffcrnn.pipelines.commands.init import default_params
+from diffcrnn.pipelines.commands.init import _steps_for, default_params
 from diffcrnn.pipelines.params import manual
 from diffcrnn.pipelines.params.file import load_params, render_params, validate, with_overrides
 from diffcrnn.pipelines.params.schema import Params
@@ -82,6 +83,23 @@ def test_data_inside_a_project_is_named_relative_to_it_and_analytics_are_staged_
 def test_many_clips_get_a_larger_corpus_unless_its_size_is_given(tmp_path, settings, count):
     diffcrnn.init(tmp_path, train=write_clips(tmp_path / "clips", 310), settings=settings)
     assert load_params(tmp_path / "params.yaml").mix.count == count
+
+
+@pytest.mark.parametrize(
+    ("count", "classes", "timed", "steps"),
+    [
+        (240, 10, False, 3000),
+        (2000, 10, False, 4000),
+        (500, 50, False, 10_000),
+        (9, 2, True, 1200),
+        (40, 20, True, 6000),
+    ],
+)
+def test_training_is_longer_for_more_classes_or_audio(count, classes, timed, steps):
+    labels = [str(number % classes) for number in range(count)]
+    clips = [Recording("", "clip", duration=10, tags=(label,)) for label in labels]
+    recordings = [Recording("", "strong", duration=10, events=(Event(0, 1, label),)) for label in labels]
+    assert _steps_for(recordings if timed else clips) == {"train.steps": steps}
 
 
 def test_light_commands_load_no_torch_and_a_users_modules_shadow_nothing(clips, tmp_path):
