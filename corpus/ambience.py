@@ -148,7 +148,7 @@ LAYERS: dict[str, Callable[[Canvas], np.ndarray]] = {
 }
 
 
-def _gain_over(bed: Samples, power: Samples, level: Decibels) -> float:
+def _gain_over(bed: NDArray[np.float64], power: Samples, level: Decibels) -> float:
     """The factor on a layer's power that puts its loud moments this far over the bed, in the bins that it covers."""
     totals, spectrum = power.sum(axis=1), power.sum(axis=0) + 1e-30
     loud = max(np.quantile(totals, 0.97), 0.05 * totals.max(), 1e-20)
