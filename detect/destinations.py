@@ -104,9 +104,10 @@ class Destinations:
     def write_events(self, names: Iterable[str], found: Found, config: ModelConfig) -> None:
         """`names` are those of all the audio, and `found` may lack some."""
         if tracks := self.tracks(names):
+            bands = {label: (low, high) for label, (low, high) in config.class_bands.items()}
             for name, in_file in found:
                 with replacing(tracks[name]) as draft, draft.open("w", encoding="utf-8", newline="") as track:
-                    outputs.write_track(track, self.form, in_file, config.sample_rate / 2, config.class_bands)
+                    outputs.write_track(track, self.form, in_file, config.sample_rate / 2, bands)
             return
         with table_output(self.table, outputs.TABLE_COLUMNS) as table:
             for name, in_file in found:
