@@ -6,27 +6,30 @@ from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
-from builders import TINY, run
+from builders import TINY
 from stand_ins import STAND_INS, esc50
 
 import diffcrnn
 from diffcrnn.corpus import download, store
 from diffcrnn.corpus.support.errors import InputError
+from diffcrnn.pipelines.project import graph, running
 
 
 @pytest.mark.parametrize("name", STAND_INS)
-def test_a_stand_in_runs_through_dvc_repro(tmp_path, name):
+def test_a_stand_in_runs_through_the_pipeline(tmp_path, monkeypatch, name):
     build, recordings, tested = STAND_INS[name]
     build(tmp_path / name)
     summary = diffcrnn.check(tmp_path / name)
     assert (summary["recordings"], summary["errors"]) == (recordings, [])
     classes = {"data.classes": ["low", "high"]} if name == "audiocaps" else {}
     diffcrnn.init(tmp_path / "project", train=tmp_path / name, settings=TINY | classes)
-    run("dvc", "repro", "evaluate", cwd=tmp_path / "project")
+    monkeypatch.chdir(tmp_path / "project")
+    for stage in ("prepare", *(stage for stage in graph.STAGES if stage != "report")):
+        running.run_stage(stage)  # as DVC does, without a new process for each
     assert len(store.load(tmp_path / "project/data/splits/test")) == tested
     metrics = json.loads((tmp_path / "project/metrics/test.json").read_text())
     assert len(metrics["segment"]["classes"]) == 2
-    assert 0 <= metrics["segment"]["f1"] <= 1
+    assert sum(figures["support"] for figures in metrics["segment"]["classes"].values()) > 0
 
 
 @pytest.fixture
