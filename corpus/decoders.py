@@ -104,7 +104,7 @@ def _by_ffmpeg(file: BinaryIO, skipped: int, length: Length) -> Iterator[Block]:
         options["ignore_length"] = "1"
     file.seek(0)
     try:
-        with av.open(file, "r", container_options=options, metadata_errors="replace") as media:
+        with av.open(file, "r", container_options=options) as media:
             if not media.streams.audio:
                 raise Undecodable("has no sound track; move it elsewhere")
             stream = media.streams.audio[0]

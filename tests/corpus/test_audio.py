@@ -96,6 +96,13 @@ def test_an_mp3_is_not_refused_for_what_follows_it(tmp_path, header, trailer):
     assert audio.duration(path) == pytest.approx(2, abs=0.1)
 
 
+def test_tags_in_another_encoding_do_not_stop_a_file_from_being_read(tmp_path):
+    path = write_by_ffmpeg(tmp_path / "a.m4a", tone(440))
+    clean = audio.read(path, RATE)
+    path.write_bytes(path.read_bytes().replace(b"SoundHandler", "SoundHändler".encode("latin-1")))
+    assert np.array_equal(audio.read(path, RATE), clean)
+
+
 def test_joined_wavs_are_refused(tmp_path):
     path = write(tmp_path / "a.wav", noise(1))
     path.write_bytes(2 * path.read_bytes())
