@@ -9,7 +9,7 @@ from diffcrnn.corpus.support.errors import InputError
 from diffcrnn.corpus.support.files import read_json_lines, read_versioned, visible_files
 from diffcrnn.corpus.units import Seconds
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 KIND = "corpus"
 CARD = "card.json"
 RECIPES = "recipes.jsonl"

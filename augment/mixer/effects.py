@@ -1,5 +1,6 @@
 """What can be done to one sound. Nothing here draws a random number that is not in its arguments."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
@@ -11,7 +12,7 @@ from diffcrnn.corpus.units import Decibels, Samples, Seconds, to_gain, to_sample
 SPLICE: Seconds = 0.012  # the length of a cross-fade when stretching, and how far a sound may drift from its place
 SEARCH_RATE = 8000
 LOOP_FADE: Seconds = 0.1
-EQ_LOWEST_HZ = 100
+EQ_LOWEST_HZ, EQ_POINTS = 100, 6
 
 
 @lru_cache(64)
@@ -77,12 +78,17 @@ def shift_and_stretch(samples: Samples, rate: int, semitones: float, length: int
     return _stretch(samples, length, rate)
 
 
+def filtered(samples: Samples, rate: int, response: Callable[[np.ndarray], np.ndarray]) -> Samples:
+    """`response` gives the gain at each frequency. The phase and the length stay as they are."""
+    size = scipy.fft.next_fast_len(len(samples) + rate // 50, real=True)
+    gains = response(np.fft.rfftfreq(size, 1 / rate)).astype(np.float32)
+    return scipy.fft.irfft(scipy.fft.rfft(samples, size) * gains, size)[: len(samples)]
+
+
 def equalise(samples: Samples, rate: int, gains_db: tuple[Decibels, ...]) -> Samples:
     """Filter through a curve whose points are evenly spaced in octaves, up to half the rate."""
-    size = scipy.fft.next_fast_len(len(samples) + rate // 50, real=True)
     points = np.geomspace(EQ_LOWEST_HZ, rate / 2, len(gains_db))
-    curve = np.interp(np.fft.rfftfreq(size, 1 / rate), points, 10 ** (np.array(gains_db) / 20))
-    return scipy.fft.irfft(scipy.fft.rfft(samples, size) * curve.astype(np.float32), size)[: len(samples)]
+    return filtered(samples, rate, lambda hz: np.interp(hz, points, 10 ** (np.array(gains_db) / 20)))
 
 
 def synthetic_impulse(rate: int, rt60: Seconds, wet_db: Decibels, seed: int) -> Samples:

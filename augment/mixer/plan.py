@@ -9,7 +9,9 @@ from random import Random
 from diffcrnn.augment.bank.profile import BOUT_GAP
 from diffcrnn.augment.bank.store import Bank, Source
 from diffcrnn.augment.mixer.distributions import Distribution
+from diffcrnn.augment.mixer.effects import EQ_POINTS
 from diffcrnn.augment.mixer.recipe import Background, Placement, Recipe, Room
+from diffcrnn.augment.mixer.recorder import draw_recorder
 from diffcrnn.augment.mixer.resolve import resolve
 from diffcrnn.augment.mixer.settings import ClassOverride, MixSettings
 from diffcrnn.corpus import spans
@@ -17,7 +19,6 @@ from diffcrnn.corpus.support.errors import InputError
 from diffcrnn.corpus.units import Decibels, Seconds, to_samples
 
 SHORTEST_CUT_OFF: Seconds = 0.01  # what is left of an event at the end of a scene, below which it is dropped
-EQ_POINTS = 6
 PLACEMENT_BUDGET = 3000  # events drawn in vain for one scene before the settings are refused
 ONSET_TRIES = 20
 LEVEL_JITTER: Decibels = 4  # either way, around the level at which an event was recorded
@@ -239,4 +240,7 @@ class Planner:
         start = rng.randint(0, source.length - self.length if source.length >= self.length else source.length // 2)
         background = Background(source.id, start, round(settings.background_db.draw(rng), 3))
         events = sorted(self._with_levels(runs, source, rng), key=lambda event: event.onset)
-        return replace(empty, events=tuple(events), background=background, room=room)
+        recorder = (
+            draw_recorder(events, self.length, self.rate, rng) if rng.random() < settings.recorder_share else None
+        )
+        return replace(empty, events=tuple(events), background=background, room=room, recorder=recorder)

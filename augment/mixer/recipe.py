@@ -36,6 +36,24 @@ class Room:
 
 
 @dataclass(frozen=True)
+class Recorder:
+    response_db: tuple[Decibels, ...]  # of its microphone
+    low_hz: int | None = None
+    high_hz: int | None = None
+    compression: float = 0.0  # the share, in decibels, of a loud moment's excess that its gain control takes away
+    clipped_db: Decibels = 0.0  # cut from the peak
+    dropouts: tuple[tuple[int, int], ...] = ()
+
+    @staticmethod
+    def from_json(entry: dict[str, Any]) -> "Recorder":
+        sequences: dict[str, Any] = {
+            "response_db": tuple(entry["response_db"]),
+            "dropouts": tuple(map(tuple, entry["dropouts"])),
+        }
+        return Recorder(**entry | sequences)
+
+
+@dataclass(frozen=True)
 class Recipe:
     index: int
     kind: Literal["scene", "pair"]
@@ -46,9 +64,10 @@ class Recipe:
     background: Background | None = None
     room: Room | None = None
     random_share: float | None = None  # a pair's p where it is drawn, and not given by eq. 3.5
+    recorder: Recorder | None = None
 
     def to_json(self) -> dict[str, Any]:
-        parts = {name: vars(part) for name in ("background", "room") if (part := getattr(self, name))}
+        parts = {name: vars(part) for name in ("background", "room", "recorder") if (part := getattr(self, name))}
         return vars(self) | parts | {"events": [event._asdict() for event in self.events]}
 
     @staticmethod
@@ -57,5 +76,6 @@ class Recipe:
             "events": tuple(Placement(**event | {"eq_db": tuple(event["eq_db"])}) for event in entry["events"]),
             "background": entry["background"] and Background(**entry["background"]),
             "room": entry["room"] and Room(**entry["room"]),
+            "recorder": entry.get("recorder") and Recorder.from_json(entry["recorder"]),
         }
         return Recipe(**entry | parts)

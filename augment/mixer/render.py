@@ -1,7 +1,7 @@
 """From a recipe to samples and labels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from diffcrnn.augment import levels
 from diffcrnn.augment.activity import active_runs
 from diffcrnn.augment.bank.store import Bank, Source
 from diffcrnn.augment.mixer import effects
-from diffcrnn.augment.mixer.recipe import Background, Placement, Recipe, Room
+from diffcrnn.augment.mixer.recipe import Background, Placement, Recipe, Recorder, Room
+from diffcrnn.augment.mixer.recorder import gain_curve, through_microphone
 from diffcrnn.augment.mixer.source_cache import SourceCache
 from diffcrnn.corpus import audio
 from diffcrnn.corpus.support.errors import InputError
@@ -59,6 +60,17 @@ def _pair_gains(sounds: list[_Sound], random_share: float | None) -> list[float]
     return [scale * weight for scale, weight in zip(scales, levels.pair_weights(share), strict=True)]
 
 
+def _recorded(stems: list[Stem], rate: int, recorder: Recorder) -> tuple[Samples, list[Stem]]:
+    """The mix and its stems as a recorder leaves them. The background is the last stem."""
+    sounds = through_microphone([stem.samples for stem in stems], len(stems) - 1, rate, recorder)
+    places, mix = [slice(stem.start, stem.start + len(stem.samples)) for stem in stems], np.zeros_like(sounds[-1])
+    for place, samples in zip(places, sounds, strict=True):
+        mix[place] += samples
+    gains = gain_curve(mix, rate, recorder)
+    parts = zip(stems, sounds, places, strict=True)
+    return mix * gains, [replace(stem, samples=samples * gains[place]) for stem, samples, place in parts]
+
+
 class Renderer:
     def __init__(self, banks: Sequence[Bank]) -> None:
         self.sources, self.rate = SourceCache(banks), banks[0].rate
@@ -102,7 +114,8 @@ class Renderer:
             gains = [to_gain(floor + e.snr_db - sound.level) for e, sound in zip(recipe.events, sounds, strict=True)]
             mix = background.samples * to_gain(floor - background.level)
             peaks.append(background.peak_above(to_gain(floor - background.level), CEILING))
-            kept = Stem(self.sources[recipe.background.source], 0, mix.copy()) if keep_background else None
+            if keep_background or recipe.recorder:
+                kept = Stem(self.sources[recipe.background.source], 0, mix.copy())
         else:
             mix, gains = np.zeros(recipe.length, np.float32), _pair_gains(sounds, recipe.random_share)
         events = []
@@ -112,10 +125,13 @@ class Renderer:
             mix[event.onset : event.onset + len(samples)] += samples
             events.append(Stem(self.sources[event.source], event.onset, samples))
             peaks.append(sound.peak_above(gain, CEILING))
+        if recipe.recorder and kept:
+            mix, (*events, kept) = _recorded([*events, kept], self.rate, recipe.recorder)
+            peaks = [audio.peak(stem.samples) for stem in (*events, kept)]
         # Stems count whether or not they are written, so that asking for them does not change the mix.
         peak = audio.peak(mix)
         common = CEILING / max(CEILING, peak, *peaks)
         if common < 1:
             for samples in (mix, *(stem.samples for stem in (*events, kept) if stem)):
                 samples *= common
-        return Rendering(mix, events, kept, peak * common, common)
+        return Rendering(mix, events, kept if keep_background else None, peak * common, common)

@@ -82,6 +82,12 @@ class MixSettings(Settings):
     eq_db: float = Field(0.0, ge=0, le=30, description="Largest boost or cut of an event's random equaliser.")
     fade_seconds: float = Field(0.002, ge=0, description="Fade at each end of an event, at most half its length.")
     reverb: ReverbSettings = ReverbSettings()
+    recorder_share: float = Field(
+        0.0,
+        ge=0,
+        le=1,
+        description="Share of scenes through a poor recorder: its filters, gain and dropouts.",
+    )
     gap_seconds: float | None = Field(
         None, ge=0, description="The longest pause that still belongs to one event. Null: fitted, or 1."
     )

@@ -18,7 +18,7 @@ def write_by_ffmpeg(path, samples, rate=RATE, **options):
     with av.open(str(path), "w", options=options) as media:
         stream = media.add_stream(CODECS[path.suffix[1:].lower()], rate=rate, layout="mono")
         if path.suffix == ".mp3":
-            stream.options = {"abr": "1"}
+            stream.cctx.options = {"abr": "1"}
         frame = av.AudioFrame.from_ndarray(samples[None], format="fltp", layout="mono")
         frame.sample_rate, frame.pts = rate, 0
         media.mux([*stream.encode(frame), *stream.encode(None)])

@@ -84,7 +84,7 @@ def test_the_frames_are_the_tables(folder):
     assert set(corpus.sources.recording) == {f"{label}/{n}.wav" for label in CLASSES for n in range(3)}
 
 
-@pytest.mark.parametrize("path", ["version1/corpus", "version2/corpus"])
+@pytest.mark.parametrize("path", ["version1/corpus", "version2/corpus", "version3/corpus"])
 def test_stored_corpora_open(path):
     corpus = Corpus(STORED / path)
     assert (len(corpus), len(corpus.events), len(corpus.stems), len(corpus[1]["audio"])) == (2, 4, 6, 8000)

@@ -14,6 +14,8 @@ from builders import HEADER, RATE, noise, tone, write, write_clips, write_record
 import diffcrnn
 from diffcrnn.augment import captions, levels
 from diffcrnn.augment.mixer.distributions import Distribution
+from diffcrnn.augment.mixer.recipe import Recorder
+from diffcrnn.augment.mixer.recorder import gain_curve, through_microphone
 from diffcrnn.corpus import audio, card
 from diffcrnn.corpus.dataset import Event
 from diffcrnn.corpus.support.errors import InputError
@@ -76,6 +78,34 @@ def test_stems_sum_to_the_mix_and_every_label_has_sound(mix, clips):
             assert not stem[last:].any()
             assert all(part.any() for part in np.array_split(stem[first:last], 4))
     assert len(made.events) > 1000
+
+
+def test_a_recorder_changes_every_stem_alike_and_no_label(mix, clips):
+    plain, recorded = (mix(clips, 60, scene_seconds=2, stems="full", recorder_share=share) for share in (0, 1))
+    assert recorded.events == plain.events
+    for item in recorded.items:
+        sound, stems = recorded.sound(item), recorded.stems(item)
+        assert abs(np.sum(stems, axis=0) - sound).max() <= (len(stems) + 1) / 2 / 32767
+        assert abs(sound - plain.sound(item)).max() > 0.01 * abs(sound).max()
+        assert not any(sound[start:stop].any() for start, stop in item["recipe"]["recorder"]["dropouts"])
+    assert all(any(item["recipe"]["recorder"][key] for item in recorded.items) for key in Recorder.__annotations__)
+
+
+@pytest.mark.parametrize(("hz", "band_limited"), [(1000, True), (6000, False)])
+def test_a_recorder_never_filters_a_labelled_sound_away(hz, band_limited):
+    sounds = [tone(hz), noise(1)]
+    event, background = through_microphone(sounds, 1, RATE, Recorder((0.0,) * 6, high_hz=3400))
+    assert event.std() == pytest.approx(sounds[0].std(), rel=0.05)
+    assert (background.std() < 0.8 * sounds[1].std()) == band_limited
+
+
+def test_a_recorder_clips_and_turns_loud_moments_down():
+    sound = np.concatenate([0.01 * tone(500, 3), tone(500, 1)]).astype(np.float32)
+    clipped = sound * gain_curve(sound, RATE, Recorder((), clipped_db=6))
+    assert clipped == pytest.approx(sound.clip(-sound.max() / 2, sound.max() / 2), abs=2e-3)
+    assert gain_curve(sound, RATE, Recorder((), compression=0.5))[[RATE, -RATE // 2]] == pytest.approx(
+        [1, 0.1], rel=0.1
+    )
 
 
 def test_sample_counts_are_exact_across_rates(mix, only):

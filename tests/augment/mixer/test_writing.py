@@ -147,8 +147,8 @@ def test_the_card_carries_licences_and_a_version(mix, clips):
     folder = mix("corpus")
     described = json.loads((folder / "card.json").read_text())
     assert described["licences"] == ["see LICENSE in clips: CC BY 4.0"]
-    write_text(folder / "card.json", json.dumps(described | {"format_version": 3}))
-    with pytest.raises(InputError, match="format version 3"):
+    write_text(folder / "card.json", json.dumps(described | {"format_version": 99}))
+    with pytest.raises(InputError, match="format version 99"):
         diffcrnn.check(folder)
 
 
