@@ -81,7 +81,11 @@ def _frames(media: Any, stream: Any) -> Iterator[Any]:
 
 def _can_seek(media: Any, stream: Any) -> bool:
     """Whether timestamps count samples, as they do for AAC in MP4 unless the recorder dropped frames."""
-    if not media.format.name.startswith("mov") or stream.profile != "LC" or stream.time_base * stream.rate != 1:
+    if (
+        not media.format.name.startswith("mov")
+        or stream.cctx.profile != "LC"
+        or stream.time_base * stream.cctx.rate != 1
+    ):
         return False
     return bool(abs(stream.frames * AAC_FRAME - (stream.duration or 0)) <= 4 * AAC_FRAME)
 
@@ -100,7 +104,8 @@ def _by_ffmpeg(file: BinaryIO, skipped: int, length: Length) -> Iterator[Block]:
     import av
 
     options = {"format_whitelist": DEMUXERS, "protocol_whitelist": "none"}
-    if length is Length.UNSTATED:
+    file.seek(0)
+    if length is Length.UNSTATED and file.read(12).endswith(b"WAVE"):  # other demuxers have no such option
         options["ignore_length"] = "1"
     file.seek(0)
     try:
@@ -110,7 +115,7 @@ def _by_ffmpeg(file: BinaryIO, skipped: int, length: Length) -> Iterator[Block]:
             stream = media.streams.audio[0]
             frames, position = _frames(media, stream), 0
             if skipped and _can_seek(media, stream):
-                frames, position = _seek(media, stream, skipped * stream.rate)
+                frames, position = _seek(media, stream, skipped * stream.cctx.rate)
             planar = av.AudioResampler("fltp", frame_size=BLOCK_FRAMES // 4)
             for frame in chain(frames, [None]):
                 for part in planar.resample(frame):

@@ -6,6 +6,7 @@ import sys
 
 import typer
 
+from diffcrnn.corpus.support.memory import reuse_freed_memory
 from diffcrnn.pipelines.cli import corpora, data, detect, gate, generate, project, tag
 from diffcrnn.pipelines.cli.failures import failures_as_messages
 
@@ -27,6 +28,7 @@ def main() -> None:
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")  # torch's threads soon sleep, and do not starve a busy machine
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     gc.set_threshold(1_000_000)  # imports and large tables make many objects and next to no cycles
+    reuse_freed_memory()
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         with failures_as_messages():
