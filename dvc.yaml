@@ -127,6 +127,7 @@ stages:
     - data/stamps/train.json
     - data/corpus
     - data/splits/train
+    - data/splits/validation
     - data/eval/validation
     - data/splits/heard
     - data/models/generator

@@ -93,6 +93,7 @@ mix:
     share: 0.0                         # Share of scenes whose events sound in a room.
     rt60: [0.2, 0.8]                   # Decay time in seconds, where there are no data.impulse_responses.
     wet_db: [-12, 0]                   # Energy of a synthetic tail over the direct sound.
+  recorder_share: 0.0                  # Share of scenes through a poor recorder: its filters, gain and dropouts.
   gap_seconds: null                    # The longest pause that still belongs to one event. Null: fitted, or 1.
   max_polyphony: null                  # Most events at one time. Null: no limit.
   same_class_overlap: true             # Whether events of one class may overlap.
@@ -120,7 +121,7 @@ detector:
   low_hz: null                         # Their lowest frequency. Null: fitted to real recordings, or 30.
   high_hz: null                        # Their highest. Null: fitted, or half of the sample rate.
   frame_seconds: null                  # Time resolution. Null in default: it follows the training events' lengths.
-  window_frames: null                  # Input frames in a window.
+  window_frames: null                  # Input frames in a window. Null in default: fitted.
   encoder: null                        # A pretrained model for a second opinion: a transformers audio or image model, or an ONNX file.
   encoder_rate: null                   # The sample rate of an ONNX file that does not state it.
 
@@ -137,8 +138,8 @@ train:
   degradation: 1.0                     # Factor on how often windows get other rooms, recorders and backgrounds.
   finetune: true                       # Whether real recordings, where there are any, are learnt from.
   finetune_share: 1.0                  # Share of the steps, the last ones, that they join.
-  corpus_share: 0.4                    # Share of the windows that still come from the corpus then.
-  learn_validation: true               # Whether real validation recordings join the last steps, once thresholds have been fitted.
+  corpus_share: 0.25                   # Share of the windows that still come from the corpus then.
+  learn_validation: true               # Whether the validation data joins the last steps, once thresholds have been fitted.
   head: "linear_softmax"               # Pools frames to learn from tags: max, average, single, multi or feature attention, or linear_softmax.
   consistency: 2.0                     # Weight of the mean teacher, where there is data.unlabelled.
   trial_share: 0.06                    # Share of the steps that are tried with and without generated audio and the corpus.

@@ -91,7 +91,13 @@ class DetectorSettings(Settings):
     frame_seconds: float | None = Field(
         None, ge=0.004, le=1, description="Time resolution. Null in `default`: it follows the training events' lengths."
     )
-    window_frames: int | None = Field(None, ge=16, le=8192, multiple_of=4, description="Input frames in a window.")
+    window_frames: int | None = Field(
+        None,
+        ge=16,
+        le=8192,
+        multiple_of=4,
+        description="Input frames in a window. Null in `default`: fitted.",
+    )
     encoder: ModelName = Field(
         None,
         description="A pretrained model for a second opinion: a transformers audio or image model, or an ONNX file.",
@@ -124,10 +130,11 @@ class TrainSettings(Settings):
     finetune: bool = Field(True, description="Whether real recordings, where there are any, are learnt from.")
     finetune_share: float = Field(1.0, gt=0, le=1, description="Share of the steps, the last ones, that they join.")
     corpus_share: float = Field(
-        0.4, ge=0, lt=1, description="Share of the windows that still come from the corpus then."
+        0.25, ge=0, lt=1, description="Share of the windows that still come from the corpus then."
     )
     learn_validation: bool = Field(
-        True, description="Whether real validation recordings join the last steps, once thresholds have been fitted."
+        True,
+        description="Whether the validation data joins the last steps, once thresholds have been fitted.",
     )
     head: HeadForm = Field("linear_softmax", description=f"Pools frames to learn from tags: {HEADS}.")
     consistency: float = Field(2.0, ge=0, description="Weight of the mean teacher, where there is data.unlabelled.")

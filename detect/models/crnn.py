@@ -15,7 +15,7 @@ from diffcrnn.detect.models.normalisation import normalise
 
 COMPACT_FEATURES = 128
 HEAD_FEATURES = 128
-HEAD_DROPOUT = 0.3
+HEAD_DROPOUT = 0.5
 SILENT_LOGIT = -3
 ENCODER_FEATURES = 64
 
@@ -109,10 +109,12 @@ class CRNN(nn.Module):
         flatten_recurrent(copy)
         return copy
 
-    def with_head_share(self, share: float) -> "CRNN":
-        copy = deepcopy(self)
-        copy.encoder_head.share.fill_(share)
-        return copy
+    def with_head(self, head: EncoderHead, share: float) -> "CRNN":
+        """A copy in whose logits an encoder's head has that share."""
+        joined = CRNN(head.config)
+        joined.load_state_dict(self.state_dict() | head.state_dict(prefix="encoder_head."))
+        joined.encoder_head.share.fill_(share)
+        return joined.to(self.output.weight.device).eval()
 
     def frames(self, features: Tensor) -> Tensor:
         """Each frame's features before the recurrent layers."""

@@ -13,7 +13,7 @@ from diffcrnn.corpus.learning.spill import Frames
 from diffcrnn.corpus.units import Samples
 from diffcrnn.detect.models.config import TAGGED_SECONDS, ModelConfig
 from diffcrnn.detect.settings import TrainSettings
-from diffcrnn.detect.training.augmentation import Augmenter, Window
+from diffcrnn.detect.training.augmentation import EVENT_STRETCH, Augmenter, Window
 from diffcrnn.detect.training.degradation import from_db, log_uniform
 from diffcrnn.detect.training.training_set import Example, TrainingSet
 
@@ -31,10 +31,11 @@ TEXTURE_SHIFT = (0.12, 0.42)  # of the bands: far enough for a sound to leave it
 TEXTURE_SPEED = (0.4, 2.5)
 TEXTURE_DB = (-22, -8)  # under an event of the corpus
 
-AROUND_EVENT_SHARE = 0.5  # of the real windows; the others are drawn evenly over time
+AROUND_EVENT_SHARE = 0.5  # of the windows of recordings and their imitations; the rest are drawn evenly over time
 BALANCE = 0.5  # a class is drawn in proportion to this power of its number of events
 REJECTED_SHARE = 0.15  # of the real windows, around marked false alarms and events of classes that were not chosen
 OVERLAY_SHARE = 0.5  # of stored windows, which get another laid over them
+RECORDED_OVERLAY_SHARE = 0.25  # of those of recordings, whose faint events a second background would bury
 OVERLAY_DB = (-4, 4)  # between the two backgrounds
 BACKGROUND_QUANTILE = 0.2  # of a window's frames, which stands for the level of its background
 RECORDED_DEGRADATION = 0.25  # a factor for recordings, which have their own rooms and recorders
@@ -109,7 +110,8 @@ class Batches:
             kind: _ByTime(getattr(training_set, kind), self.frames, self.frames_a_second)
             for kind in ("mixed", "real", "unlabelled")
         }
-        self.by_class = _ByClass(training_set.real)
+        imitations = [example for example in training_set.mixed if example.in_context]
+        self.by_class = {"real": _ByClass(training_set.real), "mixed": _ByClass(imitations)}
         tagged = defaultdict(list)
         for example in training_set.weak:
             for tag in example.recording.tags or [""]:
@@ -144,8 +146,8 @@ class Batches:
         """An example, and perhaps a frame of it that the window must hold."""
         if kind == "real" and self.rejected and rng.random() < REJECTED_SHARE:
             example, event = self.rejected[rng.integers(len(self.rejected))]
-        elif kind == "real" and self.by_class.classes and rng.random() < AROUND_EVENT_SHARE:
-            example, event = self.by_class.draw(rng)
+        elif (by_class := self.by_class.get(kind)) and by_class.classes and rng.random() < AROUND_EVENT_SHARE:
+            example, event = by_class.draw(rng)
         else:
             return self.by_time[kind].draw(rng)
         return example, int(rng.uniform(event.onset, event.offset) * self.frames_a_second)
@@ -168,12 +170,13 @@ class Batches:
 
     def _add_stem(self, window: Window, rng: Generator) -> None:
         label, features, _ = self.training_set.stems[rng.integers(len(self.training_set.stems))]
-        length = max(1, round(len(features) / self.augment.speed(rng)))
+        length = max(1, round(len(features) / self.augment.speed(rng, EVENT_STRETCH)))
         onset = int(rng.integers(1 - length, self.frames))
         first, last = max(0, onset), min(self.frames, onset + length)
         steps = ((np.arange(first, last) - onset) * len(features) / length).astype(int)
         power = self.augment.colour(features.read(steps[0], steps[-1] + 1), EVENT_EQ_DB, rng)
-        window.features[first:last] += power[steps - steps[0]] * self.augment.gain(EVENT_GAIN_DB, rng)
+        power = self.augment.reshape(power[steps - steps[0]], self.training_set.pitch_freedom.get(label, 0.0), rng)
+        window.features[first:last] += power * self.augment.gain(EVENT_GAIN_DB, rng)
         window.targets[first:last, self.number[label]] = 1
 
     def _background(self, gain_db: tuple[int, int], rng: Generator) -> Samples:
@@ -216,7 +219,7 @@ class Batches:
     def _summed(self, kind: str, rng: Generator) -> Window:
         """A stored window, often with another laid over it."""
         window = self._stored(kind, rng)
-        if self.augment.enabled and rng.random() < OVERLAY_SHARE:
+        if self.augment.enabled and rng.random() < (OVERLAY_SHARE if window.from_clips else RECORDED_OVERLAY_SHARE):
             self._overlay(window, self._stored(kind, rng), rng)
         return window
 

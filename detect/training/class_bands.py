@@ -59,7 +59,7 @@ def measure_class_bands(
             contrasts[event.label].append(contrast)
     bands: dict[str, list[float]] = {}
     for label, rows in sorted(contrasts.items()):
-        usual = np.mean(rows, axis=0)
+        usual = np.median(rows, axis=0)  # one passing car must not widen the band
         if usual.max() >= LEAST_CONTRAST:
             first, *_, last = np.flatnonzero(usual >= EDGE_SHARE * usual.max()).repeat(2)
             bands[label] = [round(float(mel.edges_hz[first])), round(float(mel.edges_hz[last + 2]))]

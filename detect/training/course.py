@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,9 +21,9 @@ from diffcrnn.detect.settings import TrainSettings
 from diffcrnn.detect.training.batches import Batches
 from diffcrnn.detect.training.choices import EVERYTHING, NO_CORPUS, NO_GENERATED
 from diffcrnn.detect.training.losses import detector_loss, schedule_of
-from diffcrnn.detect.training.training_set import Example, TrainingSet
+from diffcrnn.detect.training.training_set import TrainingSet
 
-LAST_SHARE = 0.3  # of the steps, in which the validation recordings are learnt from too
+LAST_SHARE = 0.3  # of the steps, in which the validation data is learnt from too
 SHARDS = 2  # with more, each would have too few windows for its batch norms
 
 
@@ -32,7 +32,7 @@ class Validation:
     loss: Callable[[CRNN], float]
     quick_loss: Callable[[CRNN], float] | None = None  # on a few of the recordings, for the curve
     classes: Sequence[str] | None = None  # that it can judge; None: all
-    to_learn: Sequence[Example] = ()  # once it has judged
+    to_learn: TrainingSet | None = None  # once it has judged
 
 
 @dataclass
@@ -48,7 +48,7 @@ class Findings:
 class Trained(NamedTuple):
     network: CRNN
     findings: Findings
-    unbiased: CRNN  # the last network that had not learnt from any validation recording
+    unbiased: CRNN  # the last network that had not learnt from any validation data
 
 
 def _start_from(network: CRNN, folder: Path) -> None:
@@ -83,7 +83,7 @@ def train_network(
     validation: Validation | None = None,
 ) -> Trained:
     """With `validation`, a trial takes the same few steps with and without generated audio and the corpus, and the
-    run goes on from whichever did best. Any validation recordings that are to be learnt from join it after that.
+    run goes on from whichever did best. Any validation data that is to be learnt from joins it after that.
     """
     torch.manual_seed(seed)
     untrained = CRNN(config)
@@ -126,8 +126,7 @@ def train_network(
                 training_set, "Training the detector", checkpoint=trunk, until=judged_at, watch=watch
             )
         unbiased = network
-        if judged_at < settings.steps:
-            data = replace(choices[kept], real=[*choices[kept].real, *validation.to_learn])
-            title = "Adding the validation recordings"
+        if validation.to_learn and judged_at < settings.steps:
+            data, title = choices[kept].joined(validation.to_learn), "Adding the validation data"
             network, history = train(data, title, checkpoint=trunk.with_stem("last"), branch_from=saved)
     return Trained(network, Findings(*history, trial, kept), unbiased)

@@ -10,8 +10,12 @@ WET_DB = (-10, 6)  # a room's tail over the direct sound; above 0, the source is
 USUAL_CUTOFFS_HZ = (3400, 3750, 3750, 5200, 7500, 7500, 10400)  # the telephone's, and those of usual sample rates
 DEEPEST_CUT = 1e10  # of power
 HIGH_PASS_HZ = (50, 500)
-HISS_DB = (-20, 6)  # over the mean of the quieter frames
-GAP: tuple[Seconds, Seconds] = (0.03, 1.0)
+HISS_DB = (-20, 6)  # over the median cell
+HUM_HZ = (45, 130)  # of its fundamental
+HUM_DB = (10, 90)  # over the same
+GAP: tuple[Seconds, Seconds] = (0.02, 1.0)
+JUMP = 1.2  # a factor on the gain from one frame to the next, which clicks
+CLICK_DB = (-3, 12)  # over the usual leakage: it depends on where in its cycle a tone is cut
 CLIPPED_DB = (3, 15)  # cut from the loudest frame
 DISTORTION = 0.1  # of the power that clipping leaves, spread over other bands
 
@@ -23,6 +27,10 @@ def log_uniform(bounds: tuple[float, float], rng: Generator) -> float:
 def from_db(bounds: tuple[float, float], rng: Generator) -> float:
     """A factor on power."""
     return float(10 ** (rng.uniform(*bounds) / 10))
+
+
+def usual_power(power: Samples) -> float:
+    return float(np.median(power[:: max(1, len(power) // 16)]))
 
 
 def _trail(values: Samples, decay: float) -> Samples:
@@ -39,6 +47,10 @@ class Degradation:
 
     def __init__(self, hz: Samples, frame: Seconds) -> None:
         self.hz, self.frame = hz, frame
+        # A tone that is cut off within a frame leaks power to each other frequency, by the square of the distance.
+        cycles = 2 * frame * abs(hz[:, None] - hz)
+        bins = np.maximum(1, 2 * frame * np.gradient(hz))
+        self.leakage = (bins[:, None] / (bins[:, None] + np.square(np.pi * cycles))).astype(np.float32)
 
     def room(self, power: Samples, rng: Generator) -> Samples:
         decay = 10 ** (-6 * self.frame / log_uniform(RT60, rng))
@@ -63,9 +75,16 @@ class Degradation:
 
     def hiss(self, power: Samples, rng: Generator) -> Samples:
         """A noisy preamplifier, or too few bits."""
-        quiet = float(np.median(power[:: max(1, len(power) // 16)]))
         speckle = 0.4 + 1.2 * rng.random(power.shape, np.float32)
-        return np.add(power, quiet * from_db(HISS_DB, rng) * speckle, dtype=np.float32)
+        return np.add(power, usual_power(power) * from_db(HISS_DB, rng) * speckle, dtype=np.float32)
+
+    def hum(self, power: Samples, rng: Generator) -> Samples:
+        """Mains or a motor: harmonics that, unlike noise, are the same in every frame."""
+        orders = np.arange(1, rng.integers(2, 10))
+        levels = orders ** -rng.uniform(0, 3) * 10 ** rng.uniform(-1.5, 0, len(orders))
+        distance = (self.hz - log_uniform(HUM_HZ, rng) * orders[:, None]) / np.gradient(self.hz)
+        spectrum = levels @ (1 / (1 + (1.5 * distance) ** 8))
+        return np.add(power, usual_power(power) * from_db(HUM_DB, rng) * spectrum, dtype=np.float32)
 
     def clip(self, power: Samples, rng: Generator) -> Samples:
         total = power.sum(axis=1, keepdims=True) + 1e-30
@@ -95,6 +114,14 @@ class Degradation:
             gain[: rng.integers(frames)] = from_db((-15, -3), rng)
         else:
             for start in rng.integers(-length // 2, frames, rng.integers(1, 4 if length < frames // 8 else 2)):
-                gain[max(0, start - 1) : start + length + 1] *= rng.random()  # the frames at its edges
-                gain[max(0, start) : start + length] = 0 if rng.random() < 0.7 else from_db((-60, -20), rng)
+                first, last = max(0, start - rng.integers(2)), start + length + 1  # frames overlap its edges
+                gain[first:last] *= rng.uniform(0.1, 0.8, len(gain[first:last]))
+                gain[max(0, start + 1) : start + length] = 0 if rng.random() < 0.7 else from_db((-60, -20), rng)
         return gain[::-1] if rng.random() < 0.5 else gain
+
+    def with_gaps(self, power: Samples, gain: Samples, rng: Generator) -> Samples:
+        """Where the gain jumps, the sound that is cut off makes a click."""
+        gapped, around = power * gain[:, None], np.pad(gain, 1, "edge")
+        edges = np.maximum(around[:-2], around[2:]) > JUMP * gain
+        gapped[edges] += gapped[edges] @ self.leakage * from_db(CLICK_DB, rng)
+        return gapped

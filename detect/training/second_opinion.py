@@ -20,7 +20,7 @@ from diffcrnn.corpus.support.progress import progress
 from diffcrnn.detect.conditions import CONDITIONS
 from diffcrnn.detect.features import FrontEnd, rechunk
 from diffcrnn.detect.models.config import ModelConfig
-from diffcrnn.detect.models.crnn import CRNN
+from diffcrnn.detect.models.crnn import EncoderHead
 from diffcrnn.detect.settings import TrainSettings
 from diffcrnn.detect.training.batches import Batches
 from diffcrnn.detect.training.losses import schedule_of, stacked
@@ -42,8 +42,7 @@ def _embedded(front_end: FrontEnd, recordings: Sequence[Recording], seed: int) -
     return found
 
 
-def with_second_opinion(
-    network: CRNN,
+def train_head(
     front_end: FrontEnd,
     training_set: TrainingSet,
     config: ModelConfig,
@@ -51,11 +50,10 @@ def with_second_opinion(
     *,
     seed: int,
     checkpoint: Path | None,
-) -> CRNN:
-    """A trained network with a head for the front end's encoder, which `config` describes."""
+) -> EncoderHead:
+    """A head for the front end's encoder, which `config` describes."""
     torch.manual_seed(seed)
-    joined = CRNN(config)
-    joined.load_state_dict(joined.state_dict() | network.state_dict())
+    head = EncoderHead(config)
     mixed, real = ([example.recording for example in part] for part in (training_set.mixed, training_set.real))
     embedded = TrainingSet(_embedded(front_end, mixed, seed), _embedded(front_end, real, seed))
     steps = max(1, round(STEP_SHARE * settings.steps))
@@ -66,7 +64,5 @@ def with_second_opinion(
         batch = stacked(batches(step.number, step.rng), device)
         return batch.timed_loss(step.model(batch.features), config.frame_seconds)
 
-    fit.fit(
-        joined.encoder_head, loss, schedule_of(settings), seed=seed, title="Training the head", checkpoint=checkpoint
-    )
-    return joined.to(device).eval()
+    fit.fit(head, loss, schedule_of(settings), seed=seed, title="Training the head", checkpoint=checkpoint)
+    return head

@@ -25,7 +25,7 @@ CANDIDATES = [
 ]
 UNFITTED = Rule("median", 4, threshold=0.3)  # where no validation recording has times
 EVENT_WEIGHT = 0.25  # of event F1, beside the merit of the segments, in choosing the smoothing
-NEUTRAL = 0.45  # the threshold that validation data has to argue against; F1 alone likes less, the error rate more
+NEUTRAL = 0.4  # the threshold that validation data has to argue against; F1 alone likes less, the error rate more
 # So many validation events win half of that argument: for all classes together, and for one class.
 COMMON_EVENTS, CLASS_EVENTS = 150, 30
 CLASS_WEIGHT = 1 / 3  # a few validation sources say little of a class, so its threshold stays near the common one

@@ -23,13 +23,23 @@ from diffcrnn.detect.training.batches import Batches
 from diffcrnn.detect.training.class_bands import frequency_range, measure_class_bands
 from diffcrnn.detect.training.course import Findings, Validation, train_network
 from diffcrnn.detect.training.locating import locate_tags
-from diffcrnn.detect.training.second_opinion import with_second_opinion
+from diffcrnn.detect.training.second_opinion import train_head
 from diffcrnn.detect.training.thresholds import fit_rules, frame_loss
-from diffcrnn.detect.training.training_set import Example, TrainingSet, add_corpus, examples, gather
+from diffcrnn.detect.training.training_set import Example, TrainingSet, add_corpus, event_stems, examples, gather
 
 CURVE_RECORDINGS = 30  # of the validation set, which are scored during training
+EVENTS_A_WINDOW = 8
 FAMILIAR_WINDOWS = 600
-HEAD_SHARES = (0.0, 0.25, 0.5, 0.75)  # of an encoder's head in the logits, tried on validation data
+EVEN_SHARE = 0.5
+HEAD_SHARES = (0.0, 0.2, 0.35, EVEN_SHARE, 0.75)  # of an encoder's head in the logits, tried on validation data
+
+
+def _window(config: ModelConfig, real: list[Recording]) -> int:
+    """Recorded events recur, as breaths and footsteps do, so a window is doubled if few of them would fit."""
+    lengths = [event.offset - event.onset for recording in real for event in recording.events]
+    seconds = config.window_frames * config.hop / config.sample_rate
+    room_for_more = lengths and np.median([recording.duration for recording in real]) >= 2 * seconds
+    return config.window_frames * (2 if room_for_more and EVENTS_A_WINDOW * np.median(lengths) > seconds else 1)
 
 
 def _shape(
@@ -46,8 +56,12 @@ def _shape(
         raise InputError(f"detector.high_hz: must lie between detector.low_hz and {config.sample_rate / 2:g} Hz")
     if outside := [label for label, (low, high) in bands.items() if high < low_hz or low > high_hz]:
         raise InputError(f"detector.low_hz, high_hz: {outside[0]} sounds outside them; widen them, or set them to null")
-    notice(f"The detector hears {low_hz:g} to {high_hz:g} Hz, in frames of {1000 * config.frame_seconds:.0f} ms")
-    return replace(config, low_hz=low_hz, high_hz=high_hz, class_bands=bands)
+    window = config.window_frames if settings.window_frames or config.backbone != "compact" else _window(config, real)
+    notice(
+        f"The detector hears {low_hz:g} to {high_hz:g} Hz, in frames of {1000 * config.frame_seconds:.0f} ms "
+        f"and windows of {window * config.hop / config.sample_rate:.1f} s"
+    )
+    return replace(config, low_hz=low_hz, high_hz=high_hz, class_bands=bands, window_frames=window)
 
 
 def _encoder(settings: DetectorSettings) -> Encoder | None:
@@ -60,12 +74,20 @@ class _HeldOut:
 
     def __init__(self, front_end: FrontEnd, recordings: list[Recording]) -> None:
         self.recordings, self.examples = recordings, examples(front_end, recordings, "Reading validation data")
+        self.front_end = front_end
         self.scores = cache(lambda network: self._scores(network, self.examples))
 
     @staticmethod
     def _scores(network: CRNN, chosen: Sequence[Example]) -> list[Samples]:
         detector = Detector(network, {})
         return [detector.feature_scores(example.features.blocks()) for example in chosen]
+
+    def to_learn(self, training_set: TrainingSet, classes: list[str], corpus: Path | None) -> TrainingSet | None:
+        """What can be added to the kinds of data that a training set has."""
+        real = [e for e in self.examples if MIXED not in e.recording.meta and set(e.recording.labels) <= set(classes)]
+        stems = event_stems(self.front_end, corpus) if corpus and training_set.stems else []
+        added = TrainingSet(real=real if training_set.real else [], stems=stems)
+        return added if added.real or added.stems else None
 
     def loss(self, network: CRNN) -> float:
         return frame_loss(self.scores(network), self.recordings, network.config.classes, network.config.frame_seconds)
@@ -87,6 +109,7 @@ def train_detector(
     validation: Path,
     *,
     recordings: Sequence[Recording] = (),
+    validation_corpus: Path | None = None,
     rate: int,
     detector: DetectorSettings,
     train: TrainSettings,
@@ -94,7 +117,10 @@ def train_detector(
     seed: int,
     checkpoint: Path | None = None,
 ) -> tuple[Detector, Findings]:
-    """Train on a corpus and on real `recordings`, and fit thresholds on `validation`."""
+    """Train on a corpus and on real `recordings`, and fit thresholds on `validation`.
+
+    The stems of a `validation_corpus`, which was mixed from the validation clips, join the last steps.
+    """
     mixed, checked = read_checked(corpus) if corpus else [], read_checked(validation)
     if decode.aimed and not checked:
         raise InputError("decode: an aim needs validation data with onsets and offsets; add some, or set it to null")
@@ -119,20 +145,19 @@ def train_detector(
     if training_set.weak:
         saved = checkpoint and checkpoint.with_stem("tags")
         training_set = locate_tags(training_set, config, train, seed=seed, checkpoint=saved)
-    # An aim, and an encoder's share, have to be fitted for the very network that is saved.
-    learns = train.learn_validation and training_set.real and not decode.aimed and not encoder
-    recorded = [
-        e for e in held_out.examples if MIXED not in e.recording.meta and set(e.recording.labels) <= set(lengths)
-    ]
-    judge = Validation(held_out.loss, held_out.quick_loss, list(class_counts(checked)), recorded if learns else ())
+    learns = train.learn_validation and not decode.aimed  # an aim has to hold for the very network that is saved
+    to_learn = held_out.to_learn(training_set, list(lengths), validation_corpus) if learns else None
+    judge = Validation(held_out.loss, held_out.quick_loss, list(class_counts(checked)), to_learn)
     network, findings, unbiased = train_network(
         training_set, config, train, seed=seed, checkpoint=checkpoint, validation=judge if checked else None
     )
     if encoder:
         front_end, saved = FrontEnd(config.mel, encoder), checkpoint and checkpoint.with_stem("head")
         fused = replace(config, encoder_width=encoder.width, fusion="late")
-        network = with_second_opinion(network, front_end, training_set, fused, train, seed=seed, checkpoint=saved)
+        head = train_head(front_end, training_set, fused, train, seed=seed, checkpoint=saved)
         held_out = _HeldOut(front_end, checked)
-        network = unbiased = min(map(network.with_head_share, HEAD_SHARES), key=held_out.loss) if checked else network
+        blends = [unbiased.with_head(head, share) for share in (HEAD_SHARES if checked else [EVEN_SHARE])]
+        unbiased = min(blends, key=held_out.loss)
+        network = network.with_head(head, float(unbiased.encoder_head.share))
     rules = fit_rules(held_out.scores(unbiased), checked, lengths, config.frame_seconds, decode)
     return Detector(network, rules, encoder, _familiarity(training_set, config, train)), findings

@@ -17,6 +17,7 @@ from diffcrnn.corpus.units import Samples, Seconds
 from diffcrnn.detect.features import FrontEnd
 
 HELD_WHOLE: Seconds = 120  # longer recordings are streamed into the spill file
+FREE_SEMITONES = 3
 
 
 class Example(NamedTuple):
@@ -41,6 +42,7 @@ class TrainingSet:
     backgrounds: list[Frames] = field(default_factory=list)
     unlabelled: list[Example] = field(default_factory=list)
     stem_share: float = 1.0  # of the corpus's events, which may be placed anywhere in any scene
+    pitch_freedom: dict[str, float] = field(default_factory=dict)  # of each class, from 0 to 1
     whole: "TrainingSet | None" = None  # what this is a part of
 
     def without_generated(self, classes: Container[str] | None = None) -> "TrainingSet | None":
@@ -56,6 +58,11 @@ class TrainingSet:
             share = self.stem_share if stems else 0.0
             return replace(self, stems=stems, mixed=mixed or self.mixed, stem_share=share, whole=self)
         return None
+
+    def joined(self, other: "TrainingSet") -> "TrainingSet":
+        """With the other's recordings and stems. Scenes stay as dense as they were."""
+        stems = self.stems + other.stems if self.stems else []
+        return replace(self, real=self.real + other.real, stems=stems, whole=self.whole or self)
 
     def without_corpus(self) -> "TrainingSet | None":
         """None if there is no corpus, or if some class is only in it."""
@@ -101,21 +108,40 @@ def _in_context(corpus: Path) -> tuple[set[str], set[str]]:
     return items, stems
 
 
+def _pitch_freedom(corpus: Path) -> dict[str, float]:
+    """Where the corpus keeps a class's pitch as it is, that pitch may be what tells the class."""
+    freedom: dict[str, float] = {}
+    for entry in read_json_lines(corpus / card.RECIPES):
+        for event in entry["recipe"]["events"]:
+            shift = min(1, abs(event["pitch_semitones"]) / FREE_SEMITONES)
+            freedom[event["label"]] = max(freedom.get(event["label"], 0.0), shift)
+    return freedom
+
+
+def _stems(front_end: FrontEnd, corpus: Path, stems: list[card.StemRow]) -> list[EventFeatures]:
+    """A background has an empty label."""
+    files, spill = card.corpus_files(corpus), Spill(front_end.width)
+    made = threaded(lambda stem: _stem_features(front_end, files[stem.name], stem), stems)
+    pairs = zip(stems, progress(made, "Reading stems", len(stems)), strict=True)
+    return [
+        EventFeatures(stem.label, spill.add(blocks), stem.origin == "generated") for stem, blocks in pairs if blocks
+    ]
+
+
+def event_stems(front_end: FrontEnd, corpus: Path) -> list[EventFeatures]:
+    return _stems(front_end, corpus, [stem for stem in card.read_stems(corpus) if stem.label])
+
+
 def add_corpus(
     training_set: TrainingSet, front_end: FrontEnd, corpus: Path, items: Sequence[Recording], *, with_stems: bool
 ) -> None:
-    generated, spill = card.items_with_generated_audio(corpus), Spill(front_end.width)
-    imitations, tied_stems = _in_context(corpus)
+    generated, (imitations, tied_stems) = card.items_with_generated_audio(corpus), _in_context(corpus)
     for example in examples(front_end, items, "Reading the corpus"):
         name = example.recording.name
         training_set.mixed.append(example._replace(generated=name in generated, in_context=name in imitations))
     stems = [stem for stem in card.read_stems(corpus) if stem.name not in tied_stems] if with_stems else []
     if any(stem.label for stem in stems):
         training_set.stem_share = sum(bool(stem.label) for stem in stems) / max(1, sum(len(i.events) for i in items))
-        files = card.corpus_files(corpus)
-        made = threaded(lambda stem: _stem_features(front_end, files[stem.name], stem), stems)
-        for stem, blocks in zip(stems, progress(made, "Reading stems", len(stems)), strict=True):
-            if not stem.label:
-                training_set.backgrounds.append(spill.add(blocks))
-            elif blocks:
-                training_set.stems.append(EventFeatures(stem.label, spill.add(blocks), stem.origin == "generated"))
+        read, training_set.pitch_freedom = _stems(front_end, corpus, stems), _pitch_freedom(corpus)
+        training_set.stems += [stem for stem in read if stem.label]
+        training_set.backgrounds += [stem.features for stem in read if not stem.label]

@@ -35,7 +35,10 @@ DEMO = {
     "train.steps": 400,
     **{f"train.{key}": value for key, value in QUICK_TRAINING.items()},
 }
-STEPS_A_CLASS, STEPS_AN_HOUR, STEPS_A_RECORDING = 300, 1000, 2
+# Clips come from no one place, so their scenes are varied. Scenes from recordings imitate those instead.
+FROM_CLIPS = {"mix.reverb.share": 0.1, "mix.recorder_share": 0.15}
+STEPS_A_CLASS_OF_CLIPS, STEPS_A_CLIP = 600, 2
+STEPS_A_RECORDED_CLASS, STEPS_AN_HOUR = 300, 1000
 FEWEST_STEPS, MOST_STEPS = 1200, 10_000
 LOWEST_RATE = 4000  # that params.yaml accepts
 MOST_ITEMS = 5000  # that a new project is given: with their stems, about 10 GB
@@ -54,12 +57,13 @@ def _sizes_for(recordings: Sequence[Recording]) -> dict[str, int]:
 
 def _steps_for(recordings: Sequence[Recording]) -> dict[str, int]:
     """Recordings with times offer fewer different scenes than clips do, and a few classes are soon learnt by heart."""
+    classes = len(class_counts(recordings))
     if any(recording.kind != "strong" for recording in recordings if recording.labels):
-        by_amount = max(Params().train.steps, STEPS_A_RECORDING * len(recordings))
+        steps = max(Params().train.steps, STEPS_A_CLASS_OF_CLIPS * classes, STEPS_A_CLIP * len(recordings))
     else:
         hours = sum(recording.duration for recording in recordings if recording.kind == "strong") / 3600
-        by_amount = max(FEWEST_STEPS, round(STEPS_AN_HOUR * hours))
-    return {"train.steps": min(max(STEPS_A_CLASS * len(class_counts(recordings)), round(by_amount, -2)), MOST_STEPS)}
+        steps = max(FEWEST_STEPS, STEPS_A_RECORDED_CLASS * classes, round(STEPS_AN_HOUR * hours))
+    return {"train.steps": min(round(steps, -2), MOST_STEPS)}
 
 
 def _rate_for(recordings: Sequence[Recording], chosen: int | None) -> int:
@@ -133,6 +137,7 @@ def init(
         fitted = {
             "sample_rate": _rate_for(sources.train, chosen),
             **_sizes_for(sources.train),
+            **({} if any(recording.kind == "strong" for recording in sources.train) or not sets else FROM_CLIPS),
             **_steps_for(sources.train),
         }
     params = params_from(folder, fitted)

@@ -91,7 +91,7 @@ _STAGES = (
     Stage(
         "train",
         ("seed", "sample_rate", "detector", "train", "decode"),
-        (CORPUS, SPLITS / "train", EVAL / "validation", HEARD, GENERATOR),
+        (CORPUS, SPLITS / "train", SPLITS / "validation", EVAL / "validation", HEARD, GENERATOR),
         (DETECTOR,),
         (LOSS_PLOT, TRAINING_METRICS),
         resumable=True,

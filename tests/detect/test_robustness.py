@@ -53,6 +53,25 @@ def test_degraded_windows_stay_finite_and_never_gain_a_label(seed, level):
     assert not level or window.features[(window.known * targets).any(axis=1)].any(axis=1).all()
 
 
+@given(st.integers(0, 2**32), st.integers(1, 50))
+def test_a_reshaped_event_keeps_its_energy_and_a_pitch_that_is_not_free(seed, frames):
+    rng, power = np.random.default_rng(seed), np.zeros((frames, 64), np.float32)
+    power[:, 40] = 0.1 + rng.random(frames)
+    fixed, free = (Augmenter(CONFIG, enabled=True, degradation=1).reshape(power, freedom, rng) for freedom in (0, 1))
+    assert fixed[:, 40].sum() == pytest.approx(power.sum(), rel=1e-4)
+    assert free.sum() == pytest.approx(power.sum(), rel=1e-4)
+
+
+def test_an_imitated_dropout_clicks_as_loudly_as_a_real_one():
+    samples, gain = tone(200, 2).astype(np.float32), np.ones(100, np.float32)
+    gain[39], gain[40:50] = 0.5, 0
+    degradation, rng = Augmenter(CONFIG, enabled=True, degradation=1).degradation, np.random.default_rng(0)
+    clicks = np.array([degradation.with_gaps(CONFIG.mel(samples), gain, rng)[39, 20:] for _ in range(50)])
+    samples[round(39.5 * CONFIG.hop) + 10 : 50 * CONFIG.hop] = 0
+    assert (clicks.min(axis=0) < CONFIG.mel(samples)[39, 20:]).all()
+    assert (clicks.max(axis=0) > CONFIG.mel(samples)[39, 20:]).all()
+
+
 @pytest.mark.parametrize("name", CONDITIONS)
 def test_a_condition_changes_the_sound_and_keeps_its_times(name):
     samples = np.pad(call("low", 0, rate=32000), 16000) + noise(1.8, rate=32000, amplitude=0.01)

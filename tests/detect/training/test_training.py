@@ -22,7 +22,7 @@ from diffcrnn.detect.training.course import Validation, train_network
 from diffcrnn.detect.training.locating import locate_tags
 from diffcrnn.detect.training.losses import stacked
 from diffcrnn.detect.training.thresholds import frame_loss
-from diffcrnn.detect.training.trainer import train_detector
+from diffcrnn.detect.training.trainer import _window, train_detector
 from diffcrnn.detect.training.training_set import EventFeatures, Example, TrainingSet
 
 VARIANTS = [
@@ -193,7 +193,7 @@ def test_validation_recordings_are_learnt_only_after_they_have_judged():
         )
         for label in "ab"
     )
-    validation = Validation(lambda _: 0.0, to_learn=[held_out])
+    validation = Validation(lambda _: 0.0, to_learn=TrainingSet(real=[held_out]))
     trained = train_network(
         TrainingSet(real=[known]), config, TrainSettings(steps=100, batch_size=4), seed=0, validation=validation
     )
@@ -299,6 +299,12 @@ def train_on(folder, shape=None, **train):
     return train_detector(
         folder, folder, train=TrainSettings(steps=2, batch_size=2, **train), rate=RATE, seed=0, **options
     )[0]
+
+
+@pytest.mark.parametrize(("event", "recording", "frames"), [(1, 10, 384), (0.3, 10, 192), (1, 5, 192)])
+def test_windows_are_longer_for_long_events_in_long_recordings(event, recording, frames):
+    real = [Recording("a", "strong", duration=recording, events=(Event(0, event, "a"),))]
+    assert (_window(config_of(), real), _window(config_of(), [])) == (frames, 192)
 
 
 def test_starting_from_a_model_with_other_classes(tmp_path):

@@ -88,8 +88,9 @@ def test_many_clips_get_a_larger_corpus_unless_its_size_is_given(tmp_path, setti
 @pytest.mark.parametrize(
     ("count", "classes", "timed", "steps"),
     [
-        (240, 10, False, 3000),
-        (2000, 10, False, 4000),
+        (240, 3, False, 3000),
+        (240, 10, False, 6000),
+        (2000, 3, False, 4000),
         (500, 50, False, 10_000),
         (9, 2, True, 1200),
         (40, 20, True, 6000),
