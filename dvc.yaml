@@ -121,13 +121,21 @@ stages:
     - mix
     outs:
     - data/corpus
+  mix_validation:
+    cmd: diffcrnn stage mix_validation
+    deps:
+    - data/stamps/mix_validation.json
+    - data/corpus
+    - data/splits/validation
+    outs:
+    - data/validation_corpus
   train:
     cmd: diffcrnn stage train
     deps:
     - data/stamps/train.json
     - data/corpus
+    - data/validation_corpus
     - data/splits/train
-    - data/splits/validation
     - data/eval/validation
     - data/splits/heard
     - data/models/generator

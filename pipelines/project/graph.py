@@ -18,6 +18,7 @@ BANK = Path("data/bank")
 GENERATOR = Path("data/models/generator")
 GENERATED = Path("data/generated")
 CORPUS = Path("data/corpus")
+VALIDATION_CORPUS = Path("data/validation_corpus")
 DETECTOR = Path("data/models/detector")
 EVALUATION = Path("data/evaluation")
 TEST_METRICS = Path("metrics/test.json")
@@ -88,10 +89,11 @@ _STAGES = (
         resumable=True,
     ),
     Stage("mix", ("seed", "mix"), (BANK, GENERATED, GENERATOR_METRICS), (CORPUS,), resumable=True),
+    Stage("mix_validation", (), (CORPUS, SPLITS / "validation"), (VALIDATION_CORPUS,)),
     Stage(
         "train",
         ("seed", "sample_rate", "detector", "train", "decode"),
-        (CORPUS, SPLITS / "train", SPLITS / "validation", EVAL / "validation", HEARD, GENERATOR),
+        (CORPUS, VALIDATION_CORPUS, SPLITS / "train", EVAL / "validation", HEARD, GENERATOR),
         (DETECTOR,),
         (LOSS_PLOT, TRAINING_METRICS),
         resumable=True,

@@ -100,7 +100,7 @@ def test_silence_and_a_few_samples_are_no_copies_of_anything(tmp_path):
 def write_coded(path, sound, rate, codec):
     with av.open(str(path), "w") as media:
         stream = media.add_stream(codec, rate=rate, layout="mono")
-        stream.bit_rate = 64000
+        stream.cctx.bit_rate = 64000
         frame = av.AudioFrame.from_ndarray(sound[None], format="flt", layout="mono")
         frame.sample_rate = rate
         media.mux([*stream.encode(frame), *stream.encode(None)])

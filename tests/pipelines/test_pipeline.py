@@ -49,7 +49,7 @@ def built(tmp_path_factory, text_encoder):
     data = {"train": write_clips(folder / "my clips"), "test": write_recordings(folder / "test", 3)}
     diffcrnn.init(folder / "project", **data, settings=TINY | settings | {"data.rename": {"low": MARKUP}})
     run("dvc", "remote", "add", "-d", "local", folder / "remote", cwd=folder / "project")
-    assert len(repro(folder / "project")) == 10
+    assert len(repro(folder / "project")) == 11
     commit(folder / "project")
     run("dvc", "push", cwd=folder / "project")
     return folder
