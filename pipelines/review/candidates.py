@@ -15,6 +15,7 @@ from diffcrnn.corpus.units import Samples, Seconds
 from diffcrnn.detect.batch import Arrays, Results
 from diffcrnn.detect.decoding import Rule, detection_of
 from diffcrnn.detect.detector import Detector
+from diffcrnn.detect.models.normalisation import FLOOR_QUANTILE, RANGE
 
 LOWEST_SCORE = 0.004
 FEWEST_DOUBTFUL, DOUBTFUL_EVERY = 3, 60  # a class keeps so many in a recording, or one for every so many seconds
@@ -125,7 +126,9 @@ def scan(
 
 
 def example_embedding(detector: Detector, file: Path) -> Samples:
-    """What the sound in a clip is like: the mean over the frames that stand out most from the clip's background."""
-    frames = detector.scores_and_embeddings(file)[1]
-    distances = np.linalg.norm(frames - np.median(frames, axis=0), axis=1)
-    return frames[distances >= distances.max() / 2].mean(axis=0)
+    """What the sound in a clip is like: the mean of its frames, each weighted by its height over the noise floor."""
+    frames, config = detector.scores_and_embeddings(file)[1], detector.config
+    power = config.mel(audio.read(file, config.sample_rate))
+    floor = np.quantile(power, FLOOR_QUANTILE, axis=0) + RANGE * power.max() + 1e-30
+    heights = np.add.reduceat((power / floor).mean(axis=1), np.arange(0, len(power), config.pooled))
+    return np.average(frames, axis=0, weights=np.resize(heights, len(frames)) + 1e-9)
