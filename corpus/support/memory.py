@@ -3,7 +3,7 @@
 import ctypes
 import platform
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD = -1, -2, -3  # from glibc's malloc.h
 LARGEST_REUSED, MOST_KEPT = 32 << 20, 128 << 20  # bytes
 
 
@@ -13,3 +13,4 @@ def reuse_freed_memory() -> None:
         set_option = ctypes.CDLL(None).mallopt
         set_option(M_MMAP_THRESHOLD, LARGEST_REUSED)
         set_option(M_TRIM_THRESHOLD, MOST_KEPT)
+        set_option(M_TOP_PAD, MOST_KEPT // 2)  # or the heaps of other threads are given back whole

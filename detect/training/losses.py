@@ -1,5 +1,6 @@
 """Windows as tensors, and the detector's loss: on times where they are known, and else on a teacher's opinion."""
 
+import threading
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -18,6 +19,9 @@ from diffcrnn.detect.training.batches import Batches
 TEACHER_RAMP = 0.3  # share of the steps over which the teacher gains its weight
 SEGMENT_SECONDS = 1.0
 SEGMENT_WEIGHT = 0.5  # of the loss on segments, beside that on frames
+
+# Two shards that build windows at once spend more time passing Python's interpreter lock than on the work.
+_BUILDING = threading.Lock()
 
 
 class Batch(NamedTuple):
@@ -81,7 +85,8 @@ def schedule_of(settings: TrainSettings) -> fit.Schedule:
 
 
 def detector_loss(batches: Batches, device: torch.device, step: fit.Step) -> Tensor:
-    windows, settings = batches(step.number, step.rng, step.shards), batches.settings
+    with _BUILDING:
+        windows, settings = batches(step.number, step.rng, step.shards), batches.settings
     batch = stacked(windows, device)
     logits = step.model(batch.features)
     loss = batch.timed_loss(logits, batches.config.frame_seconds)
