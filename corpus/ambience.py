@@ -4,7 +4,8 @@ Most layers are drawn as power spectrograms, whose sum shapes one stretch of noi
 noise cannot make clear harmonics.
 """
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import scipy.fft
@@ -12,6 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from diffcrnn.corpus.dataset import spoken
 from diffcrnn.corpus.units import Decibels, Samples, Seconds
 
 FRAME: Seconds = 0.016  # between spectra, which are twice as long
@@ -146,6 +148,20 @@ LAYERS: dict[str, Callable[[Canvas], np.ndarray]] = {
     "chirps": _chirps,
     "clatter": _clatter,
 }
+# A layer is left out where a class's name has one of its words, or that class would sound without a label.
+SOUNDS_LIKE = {
+    "voices": r"speech|speak|talk|voice|vocal|conversation|babble|crowd|people|child|shout",
+    "insects": r"insect|cricket|cicada|frog",
+    "chirps": r"bird|chirp|squeak|beep",
+    "clatter": r"clatter|knock|dish|cutlery|step|walk|door\b|impact|bang",
+    "swell": r"\bwind\b|traffic|\bcars?\b|vehicle",
+    "hum": r"\bhum\b|\bfan\b|engine|conditioner",
+}
+
+
+def layers_unlike(classes: Iterable[str]) -> set[str]:
+    names = " ".join(map(spoken, classes))
+    return {layer for layer, words in SOUNDS_LIKE.items() if not re.search(words, names, re.IGNORECASE)}
 
 
 def _gain_over(bed: NDArray[np.float64], power: Samples, level: Decibels) -> float:

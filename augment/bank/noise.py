@@ -1,13 +1,11 @@
 """Coloured noise and ambience, the backgrounds where the user has none."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 import scipy.fft
 
-from diffcrnn.corpus.ambience import ambience
-from diffcrnn.corpus.dataset import spoken
+from diffcrnn.corpus.ambience import ambience, layers_unlike
 from diffcrnn.corpus.support.threads import threaded
 from diffcrnn.corpus.units import Samples, to_samples
 
@@ -21,15 +19,6 @@ PLACES = (
     "swell", "swell hum clatter", "swell chirps", "insects", "insects chirps", "hum",
 )  # fmt: skip
 TAKES = 2  # of each place
-# A layer is left out where a class's name has one of its words, or the corpus would hold that class without a label.
-SOUNDS_LIKE = {
-    "voices": r"speech|speak|talk|voice|vocal|conversation|babble|crowd|people|child|shout",
-    "insects": r"insect|cricket|cicada|frog",
-    "chirps": r"bird|chirp|squeak|beep",
-    "clatter": r"clatter|knock|dish|cutlery|step|walk|door\b|impact|bang",
-    "swell": r"\bwind\b|traffic|\bcars?\b|vehicle",
-    "hum": r"\bhum\b|\bfan\b|engine|conditioner",
-}
 
 
 def coloured_noise(length: int, rate: int, slope: float, rng: np.random.Generator) -> Samples:
@@ -47,8 +36,7 @@ def synthetic_backgrounds(
     for index, slope in enumerate(NOISE_SLOPES):
         rng = np.random.default_rng([seed, index])
         yield f"noise {index}, slope {slope:g}", coloured_noise(to_samples(NOISE_SECONDS, rate), rate, slope, rng)
-    names = " ".join(map(spoken, classes))
-    allowed = {layer for layer, words in SOUNDS_LIKE.items() if not re.search(words, names, re.IGNORECASE)}
+    allowed = layers_unlike(classes)
 
     def place(index: int) -> tuple[str, Samples]:
         layers = [layer for layer in PLACES[index % len(PLACES)].split() if layer in allowed]

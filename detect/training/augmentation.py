@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
+from diffcrnn.corpus.ambience import layers_unlike
 from diffcrnn.corpus.units import Decibels, Samples
 from diffcrnn.detect.models.config import ModelConfig
 from diffcrnn.detect.training.degradation import Degradation, from_db, usual_power
@@ -55,7 +56,8 @@ class Augmenter:
     """Where it is not `enabled`, it changes nothing."""
 
     def __init__(self, config: ModelConfig, *, enabled: bool, degradation: float) -> None:
-        self.enabled, self.shares = enabled, np.array(list(SHARES.values())) * degradation * enabled
+        shares = SHARES if "hum" in layers_unlike(config.classes) else SHARES | {"hum": 0}
+        self.enabled, self.shares = enabled, np.array(list(shares.values())) * degradation * enabled
         self.bands = np.arange(config.mel_bands)
         orders = np.arange(1, EQ_WAVES + 1)[:, None]
         self.waves = np.cos(np.pi * orders * (self.bands + 0.5) / config.mel_bands) / np.sqrt(orders)

@@ -62,6 +62,15 @@ def test_a_reshaped_event_keeps_its_energy_and_a_pitch_that_is_not_free(seed, fr
     assert free.sum() == pytest.approx(power.sum(), rel=1e-4)
 
 
+@pytest.mark.parametrize(("label", "hums"), [("dog", True), ("engine_idling", False)])
+def test_hum_is_added_unless_a_class_sounds_like_it(label, hums, monkeypatch):
+    augmenter, calls = Augmenter(configure(DetectorSettings(), {label: 1.0}, RATE), enabled=True, degradation=10), []
+    monkeypatch.setattr(augmenter.degradation, "hum", lambda power, rng: calls.append(1) or power)
+    known = np.ones((192, 1), np.float32)
+    augmenter.degrade(Window(np.ones((192, 64), np.float32), 0 * known, known), np.random.default_rng(0))
+    assert bool(calls) == hums
+
+
 def test_an_imitated_dropout_clicks_as_loudly_as_a_real_one():
     samples, gain = tone(200, 2).astype(np.float32), np.ones(100, np.float32)
     gain[39], gain[40:50] = 0.5, 0
